@@ -1,0 +1,72 @@
+"""The `mrmc` command: finds the subcommand, and turns errors into one message and an exit code."""
+
+import gc
+import logging
+import os
+import pkgutil
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mrmc import MrmcError, __version__
+from mrmc.launcher import commands
+
+# Each is the attribute `command` of the module of that name.
+COMMANDS = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+INTERRUPTED = 130
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"mrmc.launcher.commands.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+        except (MrmcError, OSError, MemoryError) as error:
+            if ctx.params["debug"]:
+                raise
+            click.echo(f"Error: {_message(error)}", err=True)
+            ctx.exit(getattr(error, "exit_code", 1))
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(__version__, prog_name="mrmc")
+@click.option("--quiet", is_flag=True, help="Print only warnings and errors.")
+@click.option("--debug", is_flag=True, help="Show the traceback of an error.")
+def cli(quiet: bool, debug: bool) -> None:
+    """Cluster metagenome reads, on a laptop or on Hadoop."""
+    log = logging.getLogger("mrmc")
+    log.handlers = [logging.StreamHandler()]
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+def main() -> None:
+    # Importing numba makes many objects and no garbage; collecting less often saves a tenth of a short run.
+    gc.set_threshold(200_000)
+    # A plain `kill` cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        cli()
+    except SystemExit as stop:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        # Neither wait for a kernel that is still running nor unload LLVM piece by piece.
+        os._exit(int(stop.code or 0))
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use a larger machine, or fewer reads."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)

@@ -1,0 +1,29 @@
+from typing import Any
+
+import click
+
+import mrmc
+from mrmc.launcher import options
+
+
+@click.group("simulate")
+def command() -> None:
+    """Make reads with known truth."""
+
+
+@command.command()
+@click.argument("references", required=False, type=click.Path())
+@options.output
+@click.option("--primers", nargs=2, metavar="FORWARD REVERSE", help="Cut the references between these primers.")
+@click.option("--species", type=int, help="[default: all references, or 30 made-up species]")
+@click.option("--length", default=253, help="Length of made-up species.")
+@click.option("--reads", default=10_000, help="Reads per sample.")
+@click.option("--samples", default=1)
+@click.option("--sigma", default=1.5, help="Spread of the log-normal abundances; 0 is even.")
+@click.option("--error", default=0.005, help="Share of bases that are wrong.")
+@click.option("--indels", default=0.1, help="Share of errors that are insertions or deletions.")
+@click.option("--seed", default=1)
+@options.force
+def amplicons(**settings: Any) -> None:
+    """Amplicon reads from the sequences in REFERENCES, or from made-up species."""
+    mrmc.simulate_amplicons(**settings)

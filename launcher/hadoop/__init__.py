@@ -1,0 +1,1 @@
+"""The pseudo-distributed Hadoop cluster."""

@@ -1,0 +1,44 @@
+"""Cluster metagenome reads, and the samples that they come from."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mrmc.errors import DataError, MrmcError, SetupError, UsageError
+
+if TYPE_CHECKING:
+    from mrmc.binning.run import bin_reads
+    from mrmc.clustering import cluster_reads
+    from mrmc.consensus.run import consensus_cluster
+    from mrmc.evaluation.run import evaluate
+    from mrmc.simulate.amplicons import simulate_amplicons
+    from mrmc.simulate.shotgun import simulate_shotgun
+
+__version__ = "0.1.0"
+__all__ = [
+    "DataError",
+    "MrmcError",
+    "SetupError",
+    "UsageError",
+    "bin_reads",
+    "cluster_reads",
+    "consensus_cluster",
+    "evaluate",
+    "simulate_amplicons",
+    "simulate_shotgun",
+]
+
+# Imported on first use, so that each command loads only the libraries it needs.
+_HOMES = {
+    "bin_reads": "mrmc.binning.run",
+    "cluster_reads": "mrmc.clustering",
+    "consensus_cluster": "mrmc.consensus.run",
+    "evaluate": "mrmc.evaluation.run",
+    "simulate_amplicons": "mrmc.simulate.amplicons",
+    "simulate_shotgun": "mrmc.simulate.shotgun",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mrmc' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Shotgun reads into genomes."""

@@ -1,0 +1,1 @@
+"""Robust groups of samples: the ConsensusCluster paper."""

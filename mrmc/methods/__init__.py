@@ -1,0 +1,1 @@
+"""Methods: how close pairs become clusters. Each works with every measure."""

@@ -1,0 +1,1 @@
+"""What kernels are built from: the compiler's settings and a few machine instructions."""

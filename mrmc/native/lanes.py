@@ -1,0 +1,108 @@
+"""Vectors of 32 bytes of unsigned integers, for loops whose state must stay in registers.
+
+Each function is one portable LLVM operation. `load` and `store` take a flat position in a contiguous
+array and check nothing, so the array needs `WIDTH` bytes of room from there.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, models, register_model
+
+WIDTH = 32
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: types.Integer) -> None:
+        self.dtype = dtype
+        self.count = 8 * WIDTH // dtype.bitwidth
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(ir.IntType(lanes.dtype.bitwidth), lanes.count))
+
+
+def _address(context: Any, builder: Any, array: Any, args: Any, pointee: Any) -> Any:
+    data = context.make_array(array)(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, position: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(_address(context, builder, array, args, vector), align=1)
+
+    return Lanes(array.dtype)(array, types.intp), build
+
+
+@intrinsic
+def load_word(_: Any, array: Any, position: Any) -> Any:
+    """The eight bytes at a position, as one little-endian integer."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args, ir.IntType(64)), align=1)
+
+    return types.uint64(array, types.intp), build
+
+
+@intrinsic
+def store(_: Any, array: Any, position: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, array, args, args[2].type), align=1)
+
+    return types.void(array, types.intp, Lanes(array.dtype)), build
+
+
+@intrinsic
+def splat(_: Any, like: Any, value: Any) -> Any:
+    """`value` in every lane, in the element type of the array or vector `like`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        empty = ir.Constant(context.get_value_type(signature.return_type), None)
+        first = builder.insert_element(empty, args[1], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), empty.type.count)(None))
+
+    return Lanes(like.dtype)(like, like.dtype), build
+
+
+@intrinsic
+def reverse(_: Any, vector: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        order = ir.VectorType(ir.IntType(32), vector.count)(list(reversed(range(vector.count))))
+        return builder.shuffle_vector(args[0], args[0], order)
+
+    return vector(vector), build
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """An integer with bit i set where lane i of a comparison holds."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.icmp_signed("<", args[0], args[0].type(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(mask.count)), ir.IntType(64))
+
+    return types.int64(mask), build
+
+
+def _lanewise(operation: Callable[[Any, Any, Any], Any]) -> Any:
+    def lanewise(_: Any, left: Any, right: Any) -> Any:
+        return left(left, left), lambda context, builder, signature, args: operation(builder, *args)
+
+    return intrinsic(lanewise)
+
+
+add = _lanewise(lambda builder, a, b: builder.add(a, b))
+subtract = _lanewise(lambda builder, a, b: builder.sub(a, b))
+both = _lanewise(lambda builder, a, b: builder.and_(a, b))
+either = _lanewise(lambda builder, a, b: builder.or_(a, b))
+minimum = _lanewise(lambda builder, a, b: builder.select(builder.icmp_unsigned("<", a, b), a, b))
+maximum = _lanewise(lambda builder, a, b: builder.select(builder.icmp_unsigned(">", a, b), a, b))
+# All ones in the lanes that are equal, zero in the others.
+equal = _lanewise(lambda builder, a, b: builder.sext(builder.icmp_unsigned("==", a, b), a.type))

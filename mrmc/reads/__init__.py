@@ -1,0 +1,1 @@
+"""From read files to ranked distinct sequences."""

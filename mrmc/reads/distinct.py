@@ -1,0 +1,125 @@
+"""Dereplication: equal sequences become one."""
+
+import numpy as np
+
+from mrmc.native import lanes
+from mrmc.native.jit import inner, kernel
+from mrmc.reads.letters import COMPLEMENT, write_reverse_complement
+from mrmc.texts import SLACK, Texts, append_text, shared_prefix
+
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+LOW_HALF = (1 << 32) - 1
+
+
+class Dereplicator:
+    """Numbers sequences in order of first sight. With `both_strands`, it keeps each one's smaller orientation."""
+
+    def __init__(self, both_strands: bool) -> None:
+        self.both_strands = both_strands
+        self.count = 0
+        self._letters = np.empty(SLACK, np.uint8)
+        self._offsets = np.zeros(1, np.int64)
+        # Open addressing. A slot holds 31 bits of hash above the sequence's number plus one.
+        self._slots = np.zeros(1024, np.int64)
+
+    def add(self, sequences: Texts) -> tuple[np.ndarray, np.ndarray]:
+        """Each sequence's number (-1 if it is empty), and whether it is the reverse of the one kept."""
+        most = self.count + sequences.size
+        used = self._offsets[self.count]
+        self._letters = grown(self._letters, used, used + sequences.lengths.sum() + SLACK)
+        self._offsets = grown(self._offsets, self.count + 1, most + 1)
+        if 2 * most > len(self._slots):
+            slots, self._slots = self._slots, np.zeros(4 << most.bit_length(), np.int64)
+            _move_slots(slots, self._slots)
+        numbers, flipped = np.empty(sequences.size, np.int32), np.empty(sequences.size, np.bool_)
+        self.count = _add(
+            sequences,
+            self.both_strands,
+            self._letters,
+            self._offsets,
+            self.count,
+            self._slots,
+            numbers,
+            flipped,
+        )
+        return numbers, flipped
+
+    def sequences(self) -> Texts:
+        offsets = self._offsets[: self.count + 1]
+        return Texts(self._letters, offsets[:-1], np.diff(offsets))
+
+
+def grown(array: np.ndarray, used: int, needed: int) -> np.ndarray:
+    """`array`, or a larger one that starts with the same `used` items. Untouched room costs no memory."""
+    if needed <= len(array):
+        return array
+    larger = np.empty(max(needed, 2 * len(array)), array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
+@kernel
+def _add(
+    sequences: Texts,
+    both_strands: bool,
+    letters: np.ndarray,
+    offsets: np.ndarray,
+    count: int,
+    slots: np.ndarray,
+    numbers: np.ndarray,
+    flipped: np.ndarray,
+) -> int:
+    for i in range(len(numbers)):
+        start, length, end = sequences.starts[i], sequences.lengths[i], offsets[count]
+        flipped[i] = both_strands and _reverse_is_smaller(sequences.data, start, length)
+        if length == 0:
+            numbers[i] = -1
+            continue
+        # Written where it will stay if it turns out to be new.
+        if flipped[i]:
+            write_reverse_complement(sequences.data, start, length, letters, end)
+        else:
+            append_text(sequences.data, start, length, letters, end)
+        lanes.store(letters, end + length, lanes.splat(letters, 0))
+        digest = _hash(letters, end, length)
+        slot = digest & (len(slots) - 1)
+        while slots[slot]:
+            known = (slots[slot] & LOW_HALF) - 1
+            is_alike = slots[slot] >> 32 == digest and offsets[known + 1] - offsets[known] == length
+            if is_alike and shared_prefix(letters, offsets[known], letters, end, length) == length:
+                break
+            slot = (slot + 1) & (len(slots) - 1)
+        if not slots[slot]:
+            count += 1
+            slots[slot] = digest << 32 | count
+            offsets[count] = end + length
+        numbers[i] = (slots[slot] & LOW_HALF) - 1
+    return count
+
+
+@kernel
+def _move_slots(old: np.ndarray, new: np.ndarray) -> None:
+    for entry in old:
+        if entry:
+            slot = entry >> 32 & (len(new) - 1)
+            while new[slot]:
+                slot = (slot + 1) & (len(new) - 1)
+            new[slot] = entry
+
+
+@inner
+def _reverse_is_smaller(letters: np.ndarray, start: int, length: int) -> bool:
+    for offset in range(length):
+        forward, backward = letters[start + offset], COMPLEMENT[letters[start + length - 1 - offset]]
+        if forward != backward:
+            return backward < forward
+    return False
+
+
+@inner
+def _hash(letters: np.ndarray, start: int, length: int) -> int:
+    state = np.uint64(length)
+    for position in range(start, start + length, 8):
+        state = (state ^ lanes.load_word(letters, position)) * MIXER
+        state ^= state >> np.uint64(32)
+    return np.int64(state * MIXER >> np.uint64(33))

@@ -1,0 +1,64 @@
+"""The DNA alphabet. Sequences are held as upper-case IUPAC letters, with T for U."""
+
+import numpy as np
+
+from mrmc.native import lanes
+from mrmc.native.jit import inner, kernel
+from mrmc.texts import Texts
+
+A, C, G, T = b"ACGT"
+IUPAC = b"ACGTRYKMBVDHSWN"
+INVALID, SKIPPED = 0, 1
+AMBIGUOUS = 4
+
+
+def _table(keys: bytes, values: bytes, default: int) -> np.ndarray:
+    table = np.full(256, default, np.uint8)
+    table[list(keys)] = list(values)
+    return table
+
+
+# X is how some programs mask a base.
+CLEANED = _table(IUPAC + b"UX" + IUPAC.lower() + b"ux", 2 * (IUPAC + b"TN"), INVALID)
+CLEANED[list(b"-. \t")] = SKIPPED
+COMPLEMENT = _table(IUPAC, b"TGCAYRMKVBHDSWN", INVALID)
+BASE_CODE = _table(b"ACGT", bytes(range(4)), AMBIGUOUS)
+
+
+@inner
+def is_base(letters: lanes.Lanes) -> lanes.Lanes:
+    """A mask of the lanes that hold A, C, G or T."""
+    return lanes.either(lanes.either(_is(letters, A), _is(letters, C)), lanes.either(_is(letters, G), _is(letters, T)))
+
+
+@inner
+def write_reverse_complement(source: np.ndarray, start: int, length: int, target: np.ndarray, at: int) -> None:
+    done = 0
+    while length - done >= lanes.WIDTH:
+        letters = lanes.reverse(lanes.load(source, start + length - done - lanes.WIDTH))
+        if lanes.bits(is_base(letters)) != (1 << lanes.WIDTH) - 1:
+            break
+        weak = lanes.both(lanes.either(_is(letters, A), _is(letters, T)), lanes.splat(letters, A + T - C - G))
+        pair_sum = lanes.add(weak, lanes.splat(letters, C + G))
+        lanes.store(target, at + done, lanes.subtract(pair_sum, letters))
+        done += lanes.WIDTH
+    for offset in range(done, length):
+        target[at + offset] = COMPLEMENT[source[start + length - 1 - offset]]
+
+
+def turned(sequences: Texts, which: np.ndarray) -> Texts:
+    """A copy in which the sequences marked in `which` are reverse-complemented."""
+    copy = sequences.compact()
+    _turn(sequences.take(which), copy.take(which))
+    return copy
+
+
+@kernel
+def _turn(source: Texts, target: Texts) -> None:
+    for i in range(len(source.starts)):
+        write_reverse_complement(source.data, source.starts[i], source.lengths[i], target.data, target.starts[i])
+
+
+@inner
+def _is(letters: lanes.Lanes, letter: int) -> lanes.Lanes:
+    return lanes.equal(letters, lanes.splat(letters, letter))

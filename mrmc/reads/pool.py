@@ -1,0 +1,76 @@
+"""All the reads of a run, as ranked distinct sequences and the way back to each read."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mrmc.progress import Progress
+from mrmc.reads.distinct import Dereplicator
+from mrmc.reads.files import read_batches
+from mrmc.reads.parser import Batch
+from mrmc.reads.rank import rank_order
+from mrmc.texts import Texts
+from mrmc.threads import ahead
+
+
+@dataclass(frozen=True)
+class Reads:
+    """One entry per input record, in input order."""
+
+    sample_names: list[str]
+    ids: Texts
+    sample: np.ndarray  # a position in sample_names
+    size: np.ndarray  # how many reads the record stands for
+    sequence: np.ndarray  # the rank of its distinct sequence; -1 for an empty read
+    flipped: np.ndarray  # whether it is the reverse complement of that sequence
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """Distinct sequences in rank order. Everywhere, a sequence's number is its rank."""
+
+    sequences: Texts
+    abundance: np.ndarray
+
+
+def pool_files(samples: dict[str, Path], both_strands: bool) -> tuple[Reads, Distinct]:
+    def batches() -> Iterator[tuple[int, Batch]]:
+        for sample, path in enumerate(samples.values()):
+            for batch in read_batches(path):
+                yield sample, batch._replace(ids=batch.ids.compact())
+
+    return pool_batches(list(samples), ahead(batches()), both_strands)
+
+
+def pool_batches(
+    sample_names: list[str], batches: Iterable[tuple[int, Batch]], both_strands: bool
+) -> tuple[Reads, Distinct]:
+    dereplicator = Dereplicator(both_strands)
+    progress = Progress("reads")
+    ids, columns = [], []
+    for position, batch in batches:
+        ids.append(batch.ids)
+        columns.append(
+            (
+                np.full(batch.ids.size, position, np.int32),
+                batch.sizes.copy(),
+                *dereplicator.add(batch.sequences),
+            )
+        )
+        progress.advance(batch.ids.size)
+    sample, size, number, flipped = map(np.concatenate, zip(*columns, strict=True))
+
+    abundance = sum_by(number + 1, size, dereplicator.count + 1)[1:]
+    order = rank_order(dereplicator.sequences(), abundance)
+    rank = np.full(len(order) + 1, -1, np.int32)  # the last is for number -1
+    rank[order] = np.arange(len(order))
+    reads = Reads(sample_names, Texts.concatenate(ids), sample, size, rank[number], flipped)
+    return reads, Distinct(dereplicator.sequences().take(order), abundance[order])
+
+
+def sum_by(groups: np.ndarray, counts: np.ndarray, total: int) -> np.ndarray:
+    sums = np.zeros(total, np.int64)
+    np.add.at(sums, groups, counts)
+    return sums

@@ -1,0 +1,78 @@
+"""The order that breaks every tie: abundance (high first), length (long first), then letters."""
+
+import numpy as np
+
+from mrmc.native.jit import inner, kernel
+from mrmc.texts import Texts, shared_prefix
+from mrmc.threads import in_parallel
+
+# A row per sequence. SHARED counts the keys (abundance, length, each letter) it has in common with the
+# row before it. A merge decides most steps by that alone, without fetching letters from far-off memory.
+NUMBER, SHARED = range(2)
+FIRST_RUN = 1 << 12
+
+
+def rank_order(sequences: Texts, abundance: np.ndarray) -> np.ndarray:
+    """The positions of distinct sequences, best-ranked first."""
+    rows = np.zeros((sequences.size, 2), np.int32)
+    rows[:, NUMBER] = np.arange(sequences.size)
+    spare = np.empty_like(rows)
+
+    def merge_runs(run: int, merged: int) -> None:
+        parts = (slice(start, start + merged) for start in range(0, len(rows), merged))
+        list(in_parallel(lambda part: _merge_runs(sequences, abundance, rows[part], spare[part], run), parts))
+
+    run, merged = 1, FIRST_RUN
+    while run < len(rows):
+        merge_runs(run, merged)
+        run, merged = merged, 4 * merged
+    return rows[:, NUMBER].astype(np.int64)
+
+
+@kernel
+def _merge_runs(sequences: Texts, abundance: np.ndarray, rows: np.ndarray, spare: np.ndarray, run: int) -> None:
+    """Sort rows that already form sorted runs of length `run`."""
+    total = len(rows)
+    while run < total:
+        for start in range(0, total, 2 * run):
+            _merge(sequences, abundance, rows, spare, start, min(start + run, total), min(start + 2 * run, total))
+        for row in range(total):
+            rows[row, NUMBER], rows[row, SHARED] = spare[row, NUMBER], spare[row, SHARED]
+        run *= 2
+
+
+@inner
+def _merge(
+    sequences: Texts,
+    abundance: np.ndarray,
+    rows: np.ndarray,
+    merged: np.ndarray,
+    start: int,
+    middle: int,
+    stop: int,
+) -> None:
+    left, right = start, middle
+    for out in range(start, stop):
+        if left == middle or right == stop:
+            take_left = right == stop
+        elif rows[left, SHARED] != rows[right, SHARED]:
+            take_left = rows[left, SHARED] > rows[right, SHARED]
+        else:
+            take_left, shared = _compare(sequences, abundance, rows[left, NUMBER], rows[right, NUMBER])
+            rows[right if take_left else left, SHARED] = shared
+        taken = left if take_left else right
+        merged[out, NUMBER], merged[out, SHARED] = rows[taken, NUMBER], rows[taken, SHARED]
+        left += take_left
+        right += not take_left
+
+
+@inner
+def _compare(sequences: Texts, abundance: np.ndarray, a: int, b: int) -> tuple[bool, int]:
+    """Whether `a` ranks before `b`, and how many keys they share."""
+    letters, starts, lengths = sequences
+    if abundance[a] != abundance[b]:
+        return abundance[a] > abundance[b], 0
+    if lengths[a] != lengths[b]:
+        return lengths[a] > lengths[b], 1
+    same = shared_prefix(letters, starts[a], letters, starts[b], lengths[a])
+    return letters[starts[a] + same] < letters[starts[b] + same], 2 + same

@@ -1,0 +1,23 @@
+"""Render a report from a template that extends page.html."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from mrmc import __version__
+
+REPORT = "report.html"
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#555555")
+
+
+def write_report(folder: Path, template: Path, **values: Any) -> None:
+    """Values are escaped. The filter `count` groups digits, and `png` turns image bytes into an address."""
+    loader = jinja2.FileSystemLoader([template.parent, Path(__file__).parent])
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["count"] = "{:,}".format
+    environment.filters["png"] = lambda image: "data:image/png;base64," + base64.b64encode(image).decode()
+    page = environment.get_template(template.name).render(version=__version__, **values)
+    (folder / REPORT).write_text(page, encoding="utf-8", errors="replace")

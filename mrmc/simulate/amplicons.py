@@ -1,0 +1,109 @@
+"""Amplicon reads from a community whose members are known."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from mrmc.errors import DataError, UsageError
+from mrmc.output.folder import result_folder, write_run_record
+from mrmc.output.tsv import NEWLINE, Column, join_rows, write_tsv
+from mrmc.progress import Stages
+from mrmc.reads.files import AnyPath, read_batches
+from mrmc.reads.primers import between_primers
+from mrmc.simulate.noise import BASES, with_errors
+from mrmc.texts import Texts
+
+READS_PER_BLOCK = 1 << 16
+MADE_UP_SPECIES = 30
+DIVERGENCE_FROM_PARENT = 0.08
+
+
+def simulate_amplicons(
+    output: AnyPath,
+    references: AnyPath | None = None,
+    *,
+    primers: tuple[str, str] | None = None,
+    species: int | None = None,
+    length: int = 253,
+    reads: int = 10_000,
+    samples: int = 1,
+    sigma: float = 1.5,
+    error: float = 0.005,
+    indels: float = 0.1,
+    seed: int = 1,
+    force: bool = False,
+) -> None:
+    """Write `sample1.fasta`, ..., `references.fasta` and `truth.tsv` to the folder `output`.
+
+    The species are `species` of the `references` (default: all), cut between `primers` if those are
+    given, or else made-up sequences of about `length` bases. Each sample has `reads` reads and its own
+    log-normal abundances of spread `sigma`. A share `error` of the bases is wrong, and a share `indels`
+    of those errors are insertions or deletions.
+    """
+    parameters = dict(locals())
+    if min(reads, samples, length, 1 if species is None else species) < 1 or sigma < 0 or seed < 0:
+        raise UsageError("reads, samples, species and length must be at least 1; sigma and seed at least 0.")
+    if primers and not references:
+        raise UsageError("Primers need references to be cut from.")
+    rng, stages = np.random.default_rng(seed), Stages()
+    with result_folder(output, force) as folder:
+        with stages.timed("simulate"):
+            if references:
+                community = _from_references(references, primers, species, rng)
+            else:
+                community = _made_up(species or MADE_UP_SPECIES, length, rng)
+            templates = Texts.of(community)
+            headers = Texts.of(f">{name}" for name in community.values())
+            (folder / "references.fasta").write_bytes(join_rows([headers, templates], NEWLINE).data)
+
+            names = [f"sample{number + 1}" for number in range(samples)]
+            ids, sources = [], []
+            for name in names:
+                abundance = rng.lognormal(0, sigma, templates.size)
+                sources.append(rng.choice(templates.size, reads, p=abundance / abundance.sum()))
+                ids += _write_sample(folder / f"{name}.fasta", templates.take(sources[-1]), error, indels, rng)
+            truth = {
+                "read_id": Column(Texts.concatenate(ids)),
+                "sample": Column.of_names(names, np.repeat(np.arange(samples), reads)),
+                "source": Column.of_names(community.values(), np.concatenate(sources)),
+            }
+            write_tsv(folder / "truth.tsv", truth)
+        write_run_record(folder, "simulate amplicons", parameters=parameters, seconds=stages)
+
+
+def _write_sample(
+    path: Path, templates: Texts, error: float, indels: float, rng: np.random.Generator
+) -> Iterator[Texts]:
+    """Write the reads, and yield their ids."""
+    with path.open("wb") as file:
+        for start in range(0, templates.size, READS_PER_BLOCK):
+            block = with_errors(templates.take(slice(start, start + READS_PER_BLOCK)), error, indels, rng)
+            headers = Texts.of(f">{path.stem}.{start + i + 1}" for i in range(block.size))
+            file.write(join_rows([headers, block], NEWLINE).data)
+            yield Texts(headers.data, headers.starts + 1, headers.lengths - 1)
+
+
+def _from_references(
+    path: AnyPath, primers: tuple[str, str] | None, species: int | None, rng: np.random.Generator
+) -> dict[str, str]:
+    """Names by sequence. References that are equal over the amplicon count as the first of them."""
+    found: dict[str, str] = {}
+    for batch in read_batches(path):
+        for name, sequence in zip(batch.ids.decoded(), batch.sequences.decoded(), strict=True):
+            if amplicon := between_primers(sequence, *primers) if primers else sequence:
+                found.setdefault(amplicon, name)
+    if len(found) < (species or 1):
+        raise DataError(f"{path} gives {len(found)} distinct amplicons. Ask for fewer species, or check the primers.")
+    amplicons = list(found)
+    chosen = np.sort(rng.permutation(len(found))[:species])
+    return {amplicons[i]: found[amplicons[i]] for i in chosen}
+
+
+def _made_up(species: int, length: int, rng: np.random.Generator) -> dict[str, str]:
+    """Each species descends from an earlier one, so that they are related as marker genes are."""
+    family = [rng.choice(BASES, length).tobytes()]
+    while len(family) < species:
+        parent = Texts.of([family[rng.integers(len(family))]])
+        family.append(with_errors(parent, DIVERGENCE_FROM_PARENT, 0.05, rng).at(0))
+    return {sequence.decode(): f"species{number + 1}" for number, sequence in enumerate(family)}

@@ -1,0 +1,51 @@
+"""Sequencing errors."""
+
+import numpy as np
+
+from mrmc.errors import UsageError
+from mrmc.native.jit import kernel
+from mrmc.reads.letters import BASE_CODE
+from mrmc.texts import SLACK, Texts, append_text
+
+BASES = np.frombuffer(b"ACGT", np.uint8)
+SUBSTITUTION, INSERTION, DELETION = range(3)
+
+
+def with_errors(templates: Texts, rate: float | np.ndarray, indel_share: float, rng: np.random.Generator) -> Texts:
+    """Copies in which a share `rate` of the bases (one rate, or one per template) is wrong on average."""
+    if not (np.min(rate) >= 0 and np.max(rate) <= 1 and 0 <= indel_share <= 1):
+        raise UsageError("The error rate and the share of indels must be between 0 and 1.")
+    counts = rng.binomial(templates.lengths, rate)
+    owner = np.repeat(np.arange(templates.size), counts)
+    # Errors drawn to the same base count once.
+    stride = templates.lengths.max(initial=1)
+    owner, place = np.divmod(np.unique(owner * stride + rng.integers(templates.lengths[owner])), stride)
+    kind = rng.choice(3, len(owner), p=[1 - indel_share, indel_share / 2, indel_share / 2])
+    letters = np.empty(templates.lengths.sum() + len(owner) + SLACK, np.uint8)
+    lengths = _apply(templates, owner, place, kind, rng.integers(12, size=len(owner)), letters)
+    return Texts.end_to_end(letters, lengths)
+
+
+@kernel
+def _apply(
+    templates: Texts,
+    owner: np.ndarray,
+    place: np.ndarray,
+    kind: np.ndarray,
+    draw: np.ndarray,
+    letters: np.ndarray,
+) -> np.ndarray:
+    lengths = np.empty_like(templates.lengths)
+    error = end = 0
+    for read in range(len(lengths)):
+        start, copied, first = templates.starts[read], 0, end
+        while error < len(owner) and owner[error] == read:
+            end = append_text(templates.data, start + copied, place[error] - copied, letters, end)
+            copied = place[error] + (kind[error] != INSERTION)
+            shift = 1 + draw[error] % 3 if kind[error] == SUBSTITUTION else draw[error]
+            letters[end] = BASES[(BASE_CODE[templates.data[start + place[error]]] + shift) % 4]
+            end += kind[error] != DELETION
+            error += 1
+        end = append_text(templates.data, start + copied, templates.lengths[read] - copied, letters, end)
+        lengths[read] = end - first
+    return lengths

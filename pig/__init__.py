@@ -1,0 +1,1 @@
+"""Pig scripts, the Jython bridge and the runtime's pom.xml."""
