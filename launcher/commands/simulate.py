@@ -27,3 +27,24 @@ def command() -> None:
 def amplicons(**settings: Any) -> None:
     """Amplicon reads from the sequences in REFERENCES, or from made-up species."""
     mrmc.simulate_amplicons(**settings)
+
+
+def _ratios(text: str) -> list[float]:
+    return [float(part) for part in text.replace(",", ":").split(":")]
+
+
+@command.command()
+@click.argument("genomes", nargs=-1, required=True, type=click.Path())
+@options.output
+@click.option("--reads", default=50_000, help="Reads, or pairs, in all.")
+@click.option("--length", default=1000, help="Length of a read.")
+@click.option("--ratios", type=_ratios, metavar="A:B:...", help="Each genome's share of the reads.  [default: equal]")
+@click.option("--error", default=0.01, help="Share of bases that are wrong.")
+@click.option("--indels", default=0.1, help="Share of errors that are insertions or deletions.")
+@click.option("--insert", type=int, metavar="N", help="Make pairs, from the ends of fragments of N bases.")
+@click.option("--spread", default=0.0, help="Sigma of the log-normal lengths of reads, or of pairs' fragments.")
+@click.option("--seed", default=1)
+@options.force
+def shotgun(**settings: Any) -> None:
+    """Whole-metagenome reads from GENOMES, one FASTA file for each organism."""
+    mrmc.simulate_shotgun(**settings)
