@@ -1,0 +1,95 @@
+"""How well `mrmc consensus` finds known groups, and how seldom it invents them. No figure here depends on load."""
+
+import numpy as np
+import pandas as pd
+from harness import HERE, Bench, main, row
+from sklearn.metrics import adjusted_rand_score
+
+from mrmc import consensus_cluster
+
+TABLES = ("all_aml_brunet", "enterotype", "golub72", "gse2034_subset", "hgdp_snp", "khan_srbct", "su_multitissue")
+SEEDS = range(5)
+
+
+def classes_of(bench: Bench, name: str) -> pd.Series:
+    return pd.read_csv(bench.data / "tables" / f"{name}.labels.tsv.gz", sep="\t", index_col=0)["class"].dropna()
+
+
+def agreement(classes: pd.Series, assignments: pd.DataFrame, k: int) -> float:
+    """The adjusted Rand index. Samples that were left out count as one more cluster."""
+    return adjusted_rand_score(classes, assignments[f"k{k}"][classes.index].fillna(0))
+
+
+def labelled(bench: Bench) -> None:
+    """Default settings against ConsensusClusterPlus's k-means, whose results are kept in the work folder."""
+    row("table", "classes", "mrmc", "mrmc, seeds 1 to 5", "ConsensusClusterPlus", "best k")
+    row(*["---"] * 6)
+    scores = []
+    for name in TABLES:
+        table, classes = bench.data / "tables" / f"{name}.tsv.gz", classes_of(bench, name)
+        k, peer = classes.nunique(), bench.work / f"peer_{name}.tsv"
+        if not peer.exists():
+            bench.time("Rscript", HERE / "consensus_peer.R", table, "km", max(k, 3), peer)
+        results = [consensus_cluster(table, k=range(2, max(k, 6) + 1), seed=seed + 1) for seed in SEEDS]
+        ours = [agreement(classes, result.assignments, k) for result in results]
+        theirs = agreement(classes, pd.read_csv(peer, sep="\t", index_col=0), k)
+        scores.append((ours[0], theirs))
+        best = ", ".join(str(result.best_k) for result in results)
+        row(name, k, f"{ours[0]:.3f}", f"{min(ours):.3f} to {max(ours):.3f}", f"{theirs:.3f}", best)
+    ours, theirs = np.mean(scores, axis=0)
+    row("mean", "", f"{ours:.3f}", "", f"{theirs:.3f}", "")
+
+
+def paper(bench: Bench) -> None:
+    """The paper's figures 2 to 4."""
+    for name, k in (("hgdp_snp", 6), ("gse2034_subset", 2)):
+        classes = classes_of(bench, name)
+        for pca in (None, False):
+            found = consensus_cluster(bench.data / "tables" / f"{name}.tsv.gz", k=k, pca=pca, null=False).assignments
+            print(f"\n{name}{' --no-pca' * (pca is False)}: ARI {agreement(classes, found, k):.3f}")
+            print(pd.crosstab(classes, found[f"k{k}"]))
+
+
+def factors(random: np.random.Generator, samples: int, strengths: list[float], features: int = 300) -> np.ndarray:
+    hidden = random.normal(size=(samples, len(strengths))) * strengths
+    return hidden @ random.normal(size=(len(strengths), features)) + random.normal(size=(samples, features))
+
+
+def community(random: np.random.Generator, noise: float, groups: int = 1) -> pd.DataFrame:
+    """60 samples of 300 taxa, at depths from 1,000 to 50,000 reads."""
+    logs = random.normal(0, 2, 300) + random.normal(0, 0.7, (groups, 300))[np.arange(60) % groups]
+    shares = np.exp(logs + random.normal(0, noise, logs.shape))
+    counts = random.multinomial(np.geomspace(1000, 50_000, 60).astype(int), shares / shares.sum(axis=1, keepdims=True))
+    return pd.DataFrame(counts, columns=[f"OTU{number}" for number in range(300)])
+
+
+def blobs(random: np.random.Generator, samples: int, groups: int, apart: float) -> np.ndarray:
+    return random.normal(size=(samples, 300)) + random.normal(0, apart, (groups, 300))[np.arange(samples) % groups]
+
+
+def simulated(_: Bench) -> None:
+    """How often best_k is right, in 20 tables of each kind."""
+    kinds = {
+        "independent normal features": (1, lambda random: random.normal(size=(60, 500))),
+        "one normal factor": (1, lambda random: factors(random, 60, [1])),
+        "three normal factors": (1, lambda random: factors(random, 100, [3, 2, 1])),
+        "log-normal intensities, correlated": (1, lambda random: 2 ** (8 + factors(random, 60, [0.7, 0.5]))),
+        "heavy tails (t, 3 degrees)": (1, lambda random: random.standard_t(3, (60, 200))),
+        "uniform in 20 dimensions": (1, lambda random: random.random((80, 20))),
+        "uniform in a square": (1, lambda random: random.random((100, 2))),
+        "one community, 50-fold depths": (1, lambda random: community(random, 0)),
+        "one community that varies, 50-fold depths": (1, lambda random: community(random, 0.5)),
+        "two communities, 50-fold depths": (2, lambda random: community(random, 0.5, 2)),
+        "two groups of 8": (2, lambda random: blobs(random, 16, 2, 1)),
+        "three faint groups of 30": (3, lambda random: blobs(random, 90, 3, 0.35)),
+        "five groups of 20": (5, lambda random: blobs(random, 100, 5, 1)),
+    }
+    row("data", "true k", "right, of 20")
+    row(*["---"] * 3)
+    for name, (k, make) in kinds.items():
+        tables = (make(np.random.default_rng(100 + seed)) for seed in range(20))
+        row(name, k, sum(consensus_cluster(table, samples_in_rows=True).best_k == k for table in tables))
+
+
+if __name__ == "__main__":
+    main(labelled, paper, simulated)

@@ -1,0 +1,149 @@
+"""K-means and the self-organising map, on squared distances alone.
+
+Let sums[c, i] be the sum of squared distances from sample i to the members of cluster c, and spread[c] that sum
+over all ordered pairs of members. Then i lies at sums[c, i] / size - spread[c] / (2 size^2), squared, from the
+centroid. Moving a sample updates two rows of `sums`, so no step depends on the number of features.
+
+`drawn` lists the samples to cluster, and `chances` are uniform random numbers.
+"""
+
+import numpy as np
+
+from mrmc.native.jit import inner, kernel
+
+MOST_SWEEPS = 100
+# A move must gain more than rounding can.
+CLEAR_GAIN = 1 - 1e-9
+# The map's neighbourhood shrinks from half its length to LAST_RADIUS, where neighbours no longer pull.
+EPOCHS = 20
+LAST_RADIUS = 0.2
+
+
+@kernel
+def kmeans(squares: np.ndarray, drawn: np.ndarray, k: int, chances: np.ndarray) -> np.ndarray:
+    """The best of one run of Hartigan's method for each row of `chances`."""
+    best, least = np.zeros(len(drawn), np.int64), np.inf
+    for start in range(len(chances)):
+        labels = seed_clusters(squares, drawn, k, chances[start])
+        scatter = hartigan(squares, drawn, k, labels)
+        if scatter < least:
+            best, least = labels, scatter
+    return best
+
+
+@kernel
+def seed_clusters(squares: np.ndarray, drawn: np.ndarray, k: int, chances: np.ndarray) -> np.ndarray:
+    """Each sample's nearest of k seeds, which are picked as in k-means++."""
+    labels = np.zeros(len(drawn), np.int64)
+    nearest = np.full(len(drawn), np.inf)
+    seed = int(chances[0] * len(drawn))
+    for cluster in range(k):
+        row, total = squares[drawn[seed]], 0.0
+        for i in range(len(drawn)):
+            if row[drawn[i]] < nearest[i]:
+                labels[i], nearest[i] = cluster, row[drawn[i]]
+            total += nearest[i]
+        if cluster + 1 < k:
+            seed, left = 0, chances[cluster + 1] * total
+            while seed + 1 < len(drawn) and left >= nearest[seed]:
+                left -= nearest[seed]
+                seed += 1
+    return labels
+
+
+@kernel
+def hartigan(squares: np.ndarray, drawn: np.ndarray, k: int, labels: np.ndarray) -> float:
+    """Move single samples while that lowers the sum of squares within clusters, and return that sum."""
+    sums, sizes, spread = _tally(squares, drawn, k, labels)
+    share, offset = np.empty(k), np.empty(k)
+    for cluster in range(k):
+        _price(cluster, sizes, spread, share, offset)
+    for _ in range(MOST_SWEEPS):
+        moved = False
+        for i in range(len(drawn)):
+            sample, old = drawn[i], labels[i]
+            if sizes[old] == 1:
+                continue
+            new, least = old, CLEAR_GAIN * (sums[old, sample] - offset[old]) / (sizes[old] - 1)
+            for cluster in range(k):
+                cost = (sums[cluster, sample] - offset[cluster]) * share[cluster]
+                if cost < least and cluster != old:
+                    new, least = cluster, cost
+            if new != old:
+                spread[old] -= 2 * sums[old, sample]
+                spread[new] += 2 * sums[new, sample]
+                _move(squares[sample], old, new, sums, sizes)
+                _price(old, sizes, spread, share, offset)
+                _price(new, sizes, spread, share, offset)
+                labels[i], moved = new, True
+        if not moved:
+            break
+    scatter = 0.0
+    for cluster in range(k):
+        scatter += offset[cluster]
+    return scatter
+
+
+@kernel
+def som(squares: np.ndarray, drawn: np.ndarray, k: int, labels: np.ndarray) -> np.ndarray:
+    """Train a chain of k nodes by Kohonen's batch rule, from `labels`. Returns each sample's nearest node."""
+    sums, sizes, _ = _tally(squares, drawn, k, labels)
+    pull, to_node = np.empty(k), np.empty(len(drawn))
+    nearest, least = np.zeros(len(drawn), np.int64), np.empty(len(drawn))
+    for epoch in range(EPOCHS):
+        radius = k / 2 * (LAST_RADIUS / (k / 2)) ** (epoch / (EPOCHS - 1))
+        least[:] = np.inf
+        for node in range(k):
+            weight = 0.0
+            to_node[:] = 0
+            for other in range(k):
+                pull[other] = np.exp(-0.5 * ((node - other) / radius) ** 2)
+                weight += pull[other] * sizes[other]
+                for i in range(len(drawn)):
+                    to_node[i] += pull[other] * sums[other, drawn[i]]
+            spread = 0.0
+            for i in range(len(drawn)):
+                spread += pull[labels[i]] * to_node[i]
+            for i in range(len(drawn)):
+                square = (to_node[i] - spread / (2 * weight)) / weight
+                if square < least[i]:
+                    nearest[i], least[i] = node, square
+        for i in range(len(drawn)):
+            if nearest[i] != labels[i]:
+                _move(squares[drawn[i]], labels[i], nearest[i], sums, sizes)
+                labels[i] = nearest[i]
+    return labels
+
+
+@kernel
+def _tally(
+    squares: np.ndarray, drawn: np.ndarray, k: int, labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    sums, sizes, spread = np.zeros((k, len(squares))), np.zeros(k), np.zeros(k)
+    for i in range(len(drawn)):
+        _add(squares[drawn[i]], 1.0, sums[labels[i]])
+        sizes[labels[i]] += 1
+    for i in range(len(drawn)):
+        spread[labels[i]] += sums[labels[i], drawn[i]]
+    return sums, sizes, spread
+
+
+@inner
+def _price(cluster: int, sizes: np.ndarray, spread: np.ndarray, share: np.ndarray, offset: np.ndarray) -> None:
+    """Joining `cluster` costs (sums - offset) * share. `offset` is also the cluster's own sum of squares."""
+    share[cluster] = 1 / (sizes[cluster] + 1)
+    offset[cluster] = spread[cluster] / (2 * max(sizes[cluster], 1))
+
+
+@inner
+def _move(row: np.ndarray, old: int, new: int, sums: np.ndarray, sizes: np.ndarray) -> None:
+    _add(row, -1.0, sums[old])
+    _add(row, 1.0, sums[new])
+    sizes[old] -= 1
+    sizes[new] += 1
+
+
+@inner
+def _add(row: np.ndarray, sign: float, total: np.ndarray) -> None:
+    for j in range(len(row)):
+        total[j] += sign * row[j]

@@ -1,0 +1,89 @@
+"""Distances between the rows of a matrix."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mrmc.native.jit import kernel
+
+# The size is fixed so that rounding does not depend on the number of threads.
+TILE_ROWS = 256
+Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+class Space:
+    """Samples as rows of `values`, with their distances in the two forms that the algorithms use.
+
+    `mapper` is `in_parallel`, or `map` in code that already runs on a worker thread.
+    """
+
+    def __init__(self, values: np.ndarray, metric: str, mapper: Mapper = map) -> None:
+        self.values, self.metric = values, metric
+        self.distances = _distances(values, metric, mapper)
+
+    @cached_property
+    def squares(self) -> np.ndarray:
+        # 1 - r is already a squared distance: that of standardised rows, up to a factor.
+        return self.distances if self.metric in ("correlation", "cosine") else np.square(self.distances)
+
+
+def pairwise(
+    rows: np.ndarray, measure: Callable[[np.ndarray, np.ndarray], np.ndarray], dtype: type, mapper: Mapper
+) -> np.ndarray:
+    """The symmetric matrix of `measure` between all rows, tile by tile."""
+    matrix: np.ndarray = np.empty((len(rows), len(rows)), dtype)
+
+    def fill(corner: tuple[int, int]) -> None:
+        down, across = (slice(start, start + TILE_ROWS) for start in corner)
+        tile = measure(rows[down], rows[across])
+        matrix[down, across], matrix[across, down] = tile, tile.T
+
+    starts = range(0, len(rows), TILE_ROWS)
+    for _ in mapper(fill, [(down, across) for down in starts for across in starts if across <= down]):
+        pass
+    return matrix
+
+
+@kernel
+def condensed(distances: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """The distances among `drawn`, in the order that scipy's linkage takes."""
+    pairs = np.empty(len(drawn) * (len(drawn) - 1) // 2)
+    place = 0
+    for i in range(len(drawn)):
+        row = distances[drawn[i]]
+        for j in range(i + 1, len(drawn)):
+            pairs[place] = row[drawn[j]]
+            place += 1
+    return pairs
+
+
+def _distances(values: np.ndarray, metric: str, mapper: Mapper) -> np.ndarray:
+    if metric == "euclidean":
+        # Centring changes no distance, and keeps the digits that an offset would cancel.
+        rows, measure = values - values.mean(axis=0), _euclidean
+    elif metric == "braycurtis":
+        rows, measure = values, _bray_curtis
+    else:
+        rows = values - values.mean(axis=1, keepdims=True) if metric == "correlation" else values
+        lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+        rows, measure = rows / np.where(lengths > 0, lengths, 1), _cosine
+    distances = pairwise(rows, measure, np.float32, mapper)
+    np.fill_diagonal(distances, 0)
+    return distances
+
+
+def _euclidean(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    squares = np.add.outer(np.vecdot(left, left), np.vecdot(right, right)) - 2 * (left @ right.T)
+    return np.sqrt(np.maximum(squares, 0))
+
+
+def _cosine(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.maximum(1 - left @ right.T, 0)
+
+
+def _bray_curtis(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    from scipy.spatial.distance import cdist
+
+    return np.nan_to_num(cdist(left, right, "braycurtis"))

@@ -1,0 +1,123 @@
+"""Compare the data with null data that have the same covariance and no groups.
+
+Rotating the samples at random keeps the covariance of the features exactly, and dissolves any groups. If the samples
+come from one normal distribution, the real table is just one more such rotation (Langsrud 2005).
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mrmc.consensus import centroids, ensemble
+from mrmc.consensus.components import principal_components, principal_coordinates
+from mrmc.consensus.distances import Space
+from mrmc.consensus.prepare import Journal, Prepared, prepare
+from mrmc.consensus.settings import Settings
+from mrmc.consensus.transforms import RELATIVE
+from mrmc.progress import Progress
+from mrmc.threads import in_parallel
+
+NULL_TABLES = 40
+RESAMPLES = 60
+# A larger table is tested on this many of its samples, in the leading components of them all.
+MOST_SAMPLES, LEADING_COMPONENTS = 400, 50
+# Keeps the logarithm of a perfect score finite.
+LEAST_SCORE = 1e-3
+
+
+class Evidence(NamedTuple):
+    """At one k: by how many of their standard deviations the data beat the null tables, and both sides' PAC."""
+
+    stability_z: float
+    tightness_z: float
+    tested_pac: float
+    null_pac: float
+    null_pac_sd: float
+
+
+def compare_with_null(prepared: Prepared, journal: Journal) -> dict[int, Evidence]:
+    random = np.random.default_rng([prepared.settings.seed, 1])
+    prepared = _at_equal_depth(prepared, random, journal)
+    points, metric = _points(prepared, random, journal)
+    settings = replace(prepared.settings, resample="samples", subsamples=RESAMPLES)
+    ks = [k for k in settings.ks if k < ensemble.drawn_count(len(points), settings)]
+    if not ks:
+        return {}
+    settings = replace(settings, k=ks)
+    draws, algorithms = ensemble.make_draws(len(points), settings), ensemble.choose_algorithms(settings)
+    centre = points.mean(axis=0)
+    _, lengths, axes = np.linalg.svd(points - centre, full_matrices=False)
+    shape = (lengths[:, None] * axes)[: len(points) - 1]
+
+    def score(table: int) -> np.ndarray:
+        noise = np.random.default_rng([settings.seed, 2, table]).normal(size=(len(points), len(shape)))
+        space = Space(centre + _orthonormal(noise) @ shape if table else points, metric)
+        return _scores(space, draws, algorithms, settings)
+
+    progress, scores = Progress("null tables", NULL_TABLES + 1), []
+    for one in in_parallel(score, range(NULL_TABLES + 1)):
+        scores.append(one)
+        progress.advance()
+    real, null = scores[0], np.array(scores[1:])
+    mean, deviation = null.mean(axis=0), null.std(axis=0, ddof=1)
+    z = (mean - real) / np.maximum(deviation, 1e-6)
+    return {
+        k: Evidence(*map(float, (z[i, 0], z[i, 1], real[i, 2], mean[i, 2], deviation[i, 2]))) for i, k in enumerate(ks)
+    }
+
+
+def _orthonormal(noise: np.ndarray) -> np.ndarray:
+    """Random orthonormal columns, each of mean 0."""
+    columns, triangle = np.linalg.qr(noise - noise.mean(axis=0))
+    return columns * np.sign(triangle.diagonal())
+
+
+def _scores(
+    space: Space, draws: list[ensemble.Draw], algorithms: list[ensemble.Algorithm], settings: Settings
+) -> np.ndarray:
+    """For each k: the log of instability, the log of the share of variance that k-means leaves, and PAC."""
+    everyone = np.arange(len(space.values))
+    total = space.squares.sum(dtype=np.float64) / (2 * len(everyone))
+    chances = np.concatenate([draw.chances for draw in draws[:4]])
+    scores = []
+    for k, votes in zip(settings.ks, ensemble.vote(space, draws, algorithms, settings), strict=True):
+        matrix = ensemble.consensus_matrix(votes)
+        scatter = centroids.hartigan(space.squares, everyone, k, centroids.kmeans(space.squares, everyone, k, chances))
+        logs = np.log(np.array([np.mean(matrix * (1 - matrix)), scatter / total]) + LEAST_SCORE)
+        scores.append([*logs, np.count_nonzero((matrix > 0.1) & (matrix <= 0.9)) / (matrix.size - len(matrix))])
+    return np.array(scores)
+
+
+def _points(prepared: Prepared, random: np.random.Generator, journal: Journal) -> tuple[np.ndarray, str]:
+    """The samples in no more dimensions than they need, and the metric that gives their distances there."""
+    values, metric = prepared.matrix, prepared.settings.distance
+    if len(values) > MOST_SAMPLES:
+        journal.note(f"The null test uses {MOST_SAMPLES} of the {len(values):,} samples, drawn at random.")
+        if metric == "euclidean":
+            values = principal_components(values).scores[:, :LEADING_COMPONENTS]
+        values = random.choice(values, MOST_SAMPLES, replace=False)
+    if metric == "braycurtis":
+        return principal_coordinates(Space(values, metric, in_parallel).squares), "euclidean"
+    if metric == "correlation":
+        # The correlation of two rows is the cosine of the two, centred.
+        centred = values - values.mean(axis=1, keepdims=True)
+        return np.linalg.qr(centred.T, mode="r").T, "cosine"
+    return principal_components(values).scores, metric
+
+
+def _at_equal_depth(prepared: Prepared, random: np.random.Generator, journal: Journal) -> Prepared:
+    """Rarefy counts. Shallow samples are noisier, and that alone would set them apart more stably than chance."""
+    raw, settings = prepared.raw, prepared.settings
+    if settings.transform not in RELATIVE:
+        return prepared
+    counts = np.nan_to_num(raw.values)
+    depths = counts.sum(axis=1)
+    if (counts % 1).any() or counts.min() < 0 or depths.min() == depths.max() or depths.max() >= 1e9:
+        return prepared
+    depth = int(depths[depths >= np.quantile(depths, 0.1, method="lower") / 2].min())
+    raw = raw.with_samples(depths >= depth)
+    rarefied = np.array([random.multivariate_hypergeometric(row, depth) for row in counts[depths >= depth].astype(int)])
+    journal.note(f"The null test uses {depth:,} reads from each of {len(rarefied)} samples, so depth plays no part.")
+    table = replace(raw, values=np.where(np.isnan(raw.values), np.nan, rarefied))
+    return prepare(table, replace(settings, keep_outliers=True), Journal(quiet=True))

@@ -1,0 +1,47 @@
+"""Choose k, or find that there are no groups."""
+
+from mrmc.consensus.clustering import SMALLEST_GROUP, Clustering
+from mrmc.consensus.null import Evidence
+
+# Under the first count the null test is not run; under the second, finding nothing proves nothing.
+FEWEST_TO_TEST, FEWEST_TO_DENY = 10, 20
+# Stability has a ceiling, which null data with one long axis come close to. Tightness has none, so it
+# carries the burden of proof, with a margin for trying several k.
+STABILITY_Z, TIGHTNESS_Z = 1.0, 3.0
+MOST_PAC = 0.4
+CLEAR_SEPARATION = 0.9
+
+
+def is_supported(clustering: Clustering, evidence: dict[int, Evidence] | None) -> bool:
+    """Whether a k may be recommended. `evidence` is None if the null test was skipped."""
+    if (clustering.sizes >= SMALLEST_GROUP).sum() < 2:
+        return False
+    if evidence is None:
+        return True
+    found = evidence.get(clustering.k)
+    beats_null = found is not None and found.stability_z >= STABILITY_Z and found.tightness_z >= TIGHTNESS_Z
+    return beats_null and clustering.pac <= MOST_PAC
+
+
+def recommend(clusterings: list[Clustering], evidence: dict[int, Evidence] | None) -> tuple[int | None, str]:
+    """The best k (1 for no groups, None if there is no telling), and a sentence that says so."""
+    samples = len(clusterings[0].labels)
+    supported = [one for one in clusterings if is_supported(one, evidence)]
+    if not supported and samples < FEWEST_TO_DENY:
+        return None, f"Too few samples to tell: {samples} can neither show groups here nor rule them out."
+    if not supported and evidence is None:
+        return 1, "No groups: every k that was tried only splits off stray samples."
+    if not supported:
+        return 1, "No groups: at no k that was tried are the clusters more stable and tighter than those of null data."
+    supported = [one for one in supported if not one.strays.any()] or supported
+    clear = [one for one in supported if one.separation >= CLEAR_SEPARATION]
+    best = clear[-1] if clear else max(supported, key=lambda one: one.separation)
+    sizes = [str(size) for size in best.sizes if size >= SMALLEST_GROUP]
+    sentence = f"Best k: {best.k}, with groups of {', '.join(sizes[:-1])} and {sizes[-1]} samples (PAC {best.pac:.2f})."
+    if not clear:
+        sentence += " The groups are not sharply separated."
+    if best is clusterings[-1] and len(clusterings) > 1:
+        sentence += " This is the largest k that was tried, so try larger ones."
+    if evidence is None:
+        sentence += " The null test was skipped, so these groups may be no more than chance."
+    return best.k, sentence

@@ -1,0 +1,83 @@
+"""What a consensus run found."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from mrmc.consensus.associations import Association, Track
+from mrmc.consensus.clustering import Clustering
+from mrmc.consensus.components import Components, principal_components
+from mrmc.consensus.markers import Marker, find_markers
+from mrmc.consensus.null import Evidence
+from mrmc.consensus.prepare import Prepared
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Split(NamedTuple):
+    """How many samples go from a cluster at one k to a cluster at the next."""
+
+    k: int
+    cluster: int
+    next_k: int
+    next_cluster: int
+    samples: int
+
+
+@dataclass(frozen=True)
+class Consensus:
+    """`best_k` is 1 if there are no groups, and None if the samples are too few to tell; `verdict` says it in words.
+
+    `left_out` gives the reason for each of `all_samples` that is not among `samples`.
+    `evidence` is None if the null test was skipped.
+    """
+
+    best_k: int | None
+    verdict: str
+    warnings: list[str]
+    notes: list[str] = field(repr=False)
+    left_out: dict[str, str] = field(repr=False)
+    all_samples: list[str] = field(repr=False)
+    clusterings: dict[int, Clustering] = field(repr=False)
+    evidence: dict[int, Evidence] | None = field(repr=False)
+    associations: list[Association] = field(repr=False)
+    tracks: list[Track] = field(repr=False)
+    prepared: Prepared = field(repr=False)
+
+    @property
+    def samples(self) -> list[str]:
+        """The samples that were clustered. Every array of a Clustering is in this order."""
+        return self.prepared.table.samples
+
+    @property
+    def features(self) -> list[str]:
+        """The features that were clustered on."""
+        return [self.prepared.table.features[index] for index in self.prepared.selected]
+
+    @property
+    def assignments(self) -> "pd.DataFrame":
+        """The columns k2, k3, ... for every sample, with NA for one that was left out."""
+        import pandas as pd
+
+        columns = {f"k{k}": one.labels for k, one in self.clusterings.items()}
+        return pd.DataFrame(columns, self.samples, dtype="Int64").reindex(self.all_samples).rename_axis("sample")
+
+    @cached_property
+    def components(self) -> Components:
+        return principal_components(self.prepared.matrix)
+
+    def markers(self, k: int) -> list[Marker]:
+        """For each pair of clusters, features by falling signal-to-noise ratio."""
+        return list(find_markers(self.prepared.table, self.clusterings[k].labels, self.prepared.settings.markers))
+
+    def splits(self) -> list[Split]:
+        levels = [(1, np.ones(len(self.samples), int)), *((k, one.labels) for k, one in self.clusterings.items())]
+        splits = []
+        for (k, labels), (next_k, next_labels) in pairwise(levels):
+            paths, counts = np.unique(np.column_stack([labels, next_labels]), axis=0, return_counts=True)
+            splits += [Split(k, a, next_k, b, n) for (a, b), n in zip(paths.tolist(), counts.tolist(), strict=True)]
+        return splits

@@ -1,0 +1,178 @@
+"""Read a table of numbers: delimited text, xlsx, GCT, GEO series matrix or BIOM, told apart by content."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO, Any
+
+import numpy as np
+
+from mrmc.errors import DataError
+from mrmc.tables import biom
+from mrmc.tables.numbers import NumberReader, number_in
+from mrmc.tables.rows import AnyPath, Row, Sheet, as_text, find_header, name_in, opened, read_rows
+from mrmc.tables.table import Annotations, Table, some
+
+TAXON_HEADING = re.compile(r"#?\s*(z?otu|asv)s?[ _.]?(id)?", re.IGNORECASE)
+TAXON_NAME = re.compile(r"(z?otu|asv)[ _.-]?\d+(;.*)?", re.IGNORECASE)
+# A header that starts like this is one, even if all its names look like numbers.
+HEADING = re.compile(r"|#.*|.*(id|name|gene|feature|probe|sample|ref)s?", re.IGNORECASE)
+TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
+
+
+def read_table(path: AnyPath, samples_in_rows: bool = False) -> Table:
+    """Samples are in columns, unless `samples_in_rows`. GCT, GEO and BIOM fix their own layout."""
+    notes: list[str] = []
+    with opened(path) as file:
+        start = file.peek(64).removeprefix(b"\xef\xbb\xbf").lstrip()
+        if start.startswith(b"\x89HDF"):
+            table = biom.read_hdf5(file, str(path))
+        elif start.startswith(b"{"):
+            table = biom.read_json(file, str(path))
+        elif start.startswith((b"!Series_", b"!Sample_", b"!series_")):
+            table = _read_geo(as_text(file), path)
+        else:
+            rows = read_rows(file, path, notes)
+            first = list(islice(rows, 1))
+            if first and first[0].cells[0].strip() in ("#1.2", "#1.3"):
+                table = _read_gct(rows, path)
+            else:
+                table = _read_sheet(find_header(chain(first, rows), path), path, samples_in_rows)
+    table.notes += notes
+    return _without_totals(table).check()
+
+
+def as_table(data: Any, samples_in_rows: bool = False) -> Table:
+    """A Table from a DataFrame or an array that is laid out as a file would be."""
+    if isinstance(data, Table):
+        return data.check()
+    try:
+        values = data.to_numpy(np.float64, na_value=np.nan) if hasattr(data, "columns") else np.asarray(data, float)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"The table must hold only numbers ({error}). Put names in a DataFrame's index.") from error
+    if values.ndim != 2:
+        raise DataError(f"The table must have rows and columns, but its shape is {values.shape}.")
+    if not hasattr(data, "columns"):
+        values = values if samples_in_rows else values.T
+        return Table(values, *([str(index) for index in range(size)] for size in values.shape)).check()  # type: ignore[arg-type]
+    rows, columns = list(map(str, data.index)), list(map(str, data.columns))
+    return _oriented(values, str(data.index.name), rows, columns, samples_in_rows).check()
+
+
+def _oriented(values: np.ndarray, corner: str, rows: list[str], columns: list[str], samples_in_rows: bool) -> Table:
+    table = Table(values, rows, columns) if samples_in_rows else Table(values.T, columns, rows)
+    table.community = bool(TAXON_HEADING.fullmatch(corner)) or all(map(TAXON_NAME.fullmatch, table.features))
+    return table
+
+
+def _read_sheet(sheet: Sheet, path: AnyPath, samples_in_rows: bool = False, described: int = 0) -> Table:
+    """The first `described` columns after the names hold text, whatever they look like."""
+    corner, *names = sheet.header
+    if not HEADING.fullmatch(corner) and any("." in name for name in names) and None not in map(number_in, names):
+        raise DataError(f"{path} starts with a row of numbers ({corner!r}, {names[0]}, ...). Add a header of names.")
+    places = range(1, len(sheet.header))
+    texts: dict[int, list[str]] = {place: [] for place in places if place <= described or _holds_text(sheet, place)}
+    numeric = [place for place in places if place not in texts]
+    columns = [sheet.header[place] for place in numeric]
+    reader, rows, numbers = NumberReader(path, columns), [], []
+    for line, cells in sheet.body:
+        if not rows and cells[0].startswith("#q2:"):
+            continue
+        rows.append(name_in(cells[0]))
+        numbers.append(reader.read(line, [cells[place] for place in numeric] if texts else cells[1:]))
+        for place, column in texts.items():
+            column.append(name_in(cells[place]))
+    reader.finish()
+    table = _oriented(np.array(numbers).reshape(len(rows), len(columns)), corner, rows, columns, samples_in_rows)
+    table.source = str(path)
+    table.community |= any("from biom file" in title.cells[0] for title in sheet.titles)
+    if samples_in_rows:
+        table.annotations = {sheet.header[place]: column for place, column in texts.items() if sheet.header[place]}
+    if left_out := [sheet.header[place] for place in texts if place > described and sheet.header[place]]:
+        table.notes.append(f"Columns of text are not clustered: {some(left_out)}.")
+    if sheet.titles:
+        table.notes.append(f"Skipped above the header: {some([title.cells[0][:60] for title in sheet.titles])}.")
+    return table
+
+
+def _holds_text(sheet: Sheet, place: int) -> bool:
+    """Whether a column has words and no number at its head, or is an empty one between others."""
+    has_words = False
+    for row in sheet.head:
+        cell = row.cells[place]
+        number = number_in(cell)
+        if number is None:
+            # A number with a unit or grouped digits is an error to report, and no description.
+            if re.fullmatch(r"\W*\d[\d\W]*", cell):
+                return False
+            has_words = True
+        elif not math.isnan(number):
+            return False
+    return has_words or not sheet.header[place]
+
+
+def _read_gct(rows: Iterator[Row], path: AnyPath) -> Table:
+    sizes = next(rows)
+    features, samples, described, annotated = [*map(int, sizes.cells[: sizes.width]), 1, 0][:4]
+    header = next(rows)
+    facts = {row.cells[0]: row.cells[1 + described : 1 + described + samples] for row in islice(rows, annotated)}
+    table = _read_sheet(find_header(chain([header], rows), path), path, described=described)
+    if table.values.shape != (samples, features):
+        raise DataError(
+            f"{path}: line 2 promises {features:,} features and {samples:,} samples, but there are "
+            f"{len(table.features):,} and {len(table.samples):,}. The file is cut short, or line 2 needs mending."
+        )
+    table.annotations = facts
+    return table
+
+
+def _read_geo(text: IO[str], path: AnyPath) -> Table:
+    reader = csv.reader(text, delimiter="\t")
+    facts = []
+    for cells in reader:
+        if cells[:1] == ["!series_matrix_table_begin"]:
+            break
+        if cells and cells[0].startswith(("!Sample_title", "!Sample_source_name", "!Sample_characteristics")):
+            facts.append(cells)
+
+    def rows() -> Iterator[Row]:
+        for cells in reader:
+            if cells[:1] == ["!series_matrix_table_end"]:
+                return
+            if cells:
+                yield Row(reader.line_num, cells)
+        raise DataError(f"{path} is cut short: it has no !series_matrix_table_end. Download it again.")
+
+    table = _read_sheet(find_header(rows(), path), path)
+    if not table.features:
+        raise DataError(f"{path} describes samples but holds no values. Use the series' supplementary table.")
+    table.annotations = _geo_annotations(facts, len(table.samples))
+    return table
+
+
+def _geo_annotations(facts: list[list[str]], samples: int) -> Annotations:
+    """Characteristics are "name: value", and need not come in the same order for each sample."""
+    annotations: Annotations = {}
+    for heading, *cells in facts:
+        for sample, cell in enumerate(cells[:samples]):
+            name, value = heading.removeprefix("!Sample_"), cell
+            if name.startswith("characteristics") and ": " in cell:
+                name, value = cell.split(": ", 1)
+            if value:
+                annotations.setdefault(name, [""] * samples)[sample] = value
+    return annotations
+
+
+def _without_totals(table: Table) -> Table:
+    """Drop a last row or column that is named "Total" and is the sum of the others."""
+    for names, keep in ((table.samples, Table.with_samples), (table.features, Table.with_features)):
+        lines = table.values if keep is Table.with_samples else table.values.T
+        if len(names) > 2 and TOTAL.fullmatch(names[-1]):
+            if np.allclose(np.nansum(lines[:-1], axis=0), lines[-1], rtol=1e-3, atol=0.01, equal_nan=True):
+                table = keep(table, np.arange(len(names)) < len(names) - 1)
+                table.notes.append(f"Left out {names[-1]!r}, which is the sum of the others.")
+            else:
+                table.notes.append(f"Kept {names[-1]!r} as data, since it is not the sum of the others.")
+    return table
