@@ -53,6 +53,8 @@ def cli(quiet: bool, debug: bool) -> None:
 def main() -> None:
     # Importing numba makes many objects and no garbage; collecting less often saves a tenth of a short run.
     gc.set_threshold(200_000)
+    # OpenBLAS's idle threads would spin for a tenth of a second, on cores that we need.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
     # A plain `kill` cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

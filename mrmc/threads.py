@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -63,6 +63,14 @@ def over_slices(work: Callable[[slice], Result], total: int, step: int, label: s
         if label:
             progress.advance(part.stop - part.start)
     return results
+
+
+def watched(work: Callable[[], None], label: str, done: Callable[[], int]) -> None:
+    """Run one long kernel on another thread, so that this one can report progress and answer Ctrl-C."""
+    future, progress = _pool(thread_count()).submit(work), Progress(label)
+    while wait([future], timeout=1).not_done:
+        progress.advance(done() - progress.done)
+    future.result()
 
 
 def ahead(items: Iterator[Item]) -> Iterator[Item]:

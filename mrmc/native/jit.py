@@ -1,4 +1,4 @@
-"""The two decorators that compile every kernel, and the cache that makes a warm start quick."""
+"""The decorators that compile every kernel, and the cache that makes a warm start quick."""
 
 import hashlib
 import os
@@ -17,6 +17,7 @@ from numba.core.runtime import rtsys
 from mrmc.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+INNER_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
@@ -28,8 +29,12 @@ def kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call. It counts no references, so it may not allocate."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return numba.njit(error_model="numpy", forceinline=True, **options)(function)
+    return numba.njit(forceinline=True, **INNER_OPTIONS)(function)
+
+
+def outlined(function: Function) -> Function:
+    """Like `inner`, for a long function: a call is cheaper than compiling a copy of it into each caller."""
+    return numba.njit(**INNER_OPTIONS)(function)
 
 
 class _KernelCache(caching.FunctionCache):
@@ -56,7 +61,10 @@ class _KernelCache(caching.FunctionCache):
             draft.replace(entry)
 
     def _entry(self, sig: Any, codegen: Any) -> Path:
-        sources = [_digest(name) for name in sorted(_modules_used(self._py_func.__module__, set()))]
+        # A named tuple among the arguments may bring compiled methods of its own.
+        owners = [self._py_func, *(kind.instance_class for kind in sig if hasattr(kind, "instance_class"))]
+        modules = {name for owner in owners for name in _modules_used(owner.__module__, set())}
+        sources = [_digest(name) for name in sorted(modules)]
         key = repr((sig, codegen.magic_tuple(), numba.__version__, sources))
         return Path(self.cache_path, f"{self._impl.filename_base}.{hashlib.sha1(key.encode()).hexdigest()}.nbc")
 

@@ -72,6 +72,12 @@ def splat(_: Any, like: Any, value: Any) -> Any:
 
 
 @intrinsic
+def count(_: Any, like: Any) -> Any:
+    """The number of lanes, as a constant."""
+    return types.int64(like), lambda *_: ir.IntType(64)(Lanes(like.dtype).count)
+
+
+@intrinsic
 def reverse(_: Any, vector: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         order = ir.VectorType(ir.IntType(32), vector.count)(list(reversed(range(vector.count))))

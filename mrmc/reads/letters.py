@@ -7,6 +7,7 @@ from mrmc.native.jit import inner, kernel
 from mrmc.texts import Texts
 
 A, C, G, T = b"ACGT"
+BASES = np.array([A, C, G, T], np.uint8)
 IUPAC = b"ACGTRYKMBVDHSWN"
 INVALID, SKIPPED = 0, 1
 AMBIGUOUS = 4

@@ -1,0 +1,39 @@
+from typing import Any
+
+import click
+
+import mrmc
+from mrmc.launcher import options
+from mrmc.settings import ESTIMATORS, LINKS, METHODS, STRANDS
+
+
+@click.command("cluster")
+@click.argument("reads", nargs=-1, required=True, type=click.Path())
+@options.output
+@click.option("--identity", metavar="T", help="Exact identity, from 0.6 to 1; several as 0.99,0.97.  [default: 0.97]")
+@click.option(
+    "--cutoff", metavar="T", help="Use MinHash similarity instead, as the paper does; 0.5 is about 97% identity."
+)
+@click.option("--method", type=click.Choice(METHODS), help="[default: greedy]")
+@click.option("--link", type=click.Choice(LINKS), help="Linkage of the method hierarchical.  [default: average]")
+@click.option(
+    "--tree/--no-tree", default=None, help="Write dendrogram.nwk.  [default: for average and complete linkage]"
+)
+@click.option("--strand", type=click.Choice(STRANDS), help="[default: both for identity, plus for a cutoff]")
+@click.option("--coverage", metavar="C", help="Identity: least length of the shorter over the longer.  [default: 0.5]")
+@click.option("--kmer", type=int, metavar="K", help="Sketches: k-mer length, from 1 to 31.  [default: 15]")
+@click.option("--numhash", type=int, metavar="N", help="Sketches: number of hash functions.  [default: 50]")
+@click.option("--div", type=int, metavar="P", help="Sketches: a prime above 4^K.  [default: the smallest]")
+@click.option("--seed", type=int, metavar="S", help="Sketches: chooses the hash functions.  [default: 0]")
+@click.option(
+    "--estimator", type=click.Choice(ESTIMATORS), help="Sketches: how two are compared.  [default: positions]"
+)
+@options.threads
+@options.report
+@options.force
+def command(**settings: Any) -> None:
+    """Group reads into clusters (OTUs).
+
+    READS are FASTA or FASTQ files, plain or compressed. Each is a sample.
+    """
+    mrmc.cluster_reads(**settings)

@@ -1,0 +1,47 @@
+"""A measure over similarities that were worked out elsewhere."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mrmc.measures.measure import Ratio, checked
+from mrmc.measures.postings import Postings, Scratch, list_all
+from mrmc.native.jit import inner
+
+
+class Given(NamedTuple):
+    """A square matrix in rank order: how many of `common_total` positions each pair differs in."""
+
+    misses: np.ndarray
+    common_total: int
+    strands: int = 1
+    joins_closest: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.misses)
+
+    def token_counts(self, members: np.ndarray) -> np.ndarray:
+        return np.zeros_like(members)
+
+    def tile_bytes(self) -> int:
+        return 0
+
+    def work_bytes(self) -> int:
+        return 0
+
+    @inner
+    def enter(self, index: Postings, sequence: int, slot: int) -> None:
+        pass
+
+    @inner
+    def focus(self, scratch: Scratch, query: int) -> None:
+        pass
+
+    @inner
+    def gather(self, index: Postings, scratch: Scratch, query: int, window: Ratio, bound: Ratio) -> int:
+        return list_all(scratch, window, 0)
+
+    @inner
+    def distance(self, scratch: Scratch, query: int, target: int, strand: int, least: int, bound: Ratio) -> Ratio:
+        return checked(np.int64(self.misses[query, target]), self.common_total, bound)

@@ -1,0 +1,179 @@
+"""Percent identity: edits over the shorter length, with a pigeonhole filter that loses no pair.
+
+The index holds every k-mer of its sequences. A query is cut into pieces of that length; an edit spoils
+at most one, so a close sequence holds all but a few. Sequences are indexed in classes of similar length,
+each with its own k, so that short ones neither escape the filter nor weaken it for long ones.
+"""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from mrmc.measures.edits import PADDING, fewest_edits
+from mrmc.measures.measure import ROUND_TOTAL, TOO_FAR, Ratio, allowed, bound_of
+from mrmc.measures.postings import (
+    LEAST,
+    MIXER,
+    NO_FILTER,
+    SLOT,
+    Postings,
+    Scratch,
+    bucket_of,
+    list_all,
+    nominate,
+    post,
+    probe,
+)
+from mrmc.native import lanes
+from mrmc.native.jit import inner
+from mrmc.reads.letters import is_base, write_reverse_complement
+from mrmc.texts import Texts, append_text
+
+SHORTEST, LONGEST, PIECE = range(3)  # columns of `classes`
+LONGEST_OVER_SHORTEST = 1.25
+PIECE_LENGTHS = range(16, 4, -1)
+
+
+class Identity(NamedTuple):
+    """`sequences` are in rank order. The `threshold` given to `of` only tunes the filter."""
+
+    sequences: Texts
+    classes: np.ndarray
+    coverage: Ratio
+    strands: int
+    room: int  # for one padded sequence in the scratch space, which holds the query's two strands and a target
+    common_total: int = ROUND_TOTAL
+    joins_closest: bool = True
+
+    @classmethod
+    def of(cls, sequences: Texts, threshold: Fraction, coverage: Fraction, both_strands: bool) -> "Identity":
+        lengths = np.flatnonzero(np.bincount(sequences.lengths))
+        room = (int(lengths.max(initial=0)) + PADDING + 7) // 8 * 8
+        classes = []
+        while len(lengths):
+            alike, lengths = np.split(lengths, [np.searchsorted(lengths, lengths[0] * LONGEST_OVER_SHORTEST, "right")])
+            classes.append((alike[0], alike[-1], _piece_length(int(alike[0]), bound_of(threshold))))
+        table = np.array(classes, np.int64).reshape(-1, 3)
+        return cls(sequences, table, coverage.as_integer_ratio(), 1 + both_strands, room)
+
+    @property
+    def size(self) -> int:
+        return self.sequences.size
+
+    def token_counts(self, members: np.ndarray) -> np.ndarray:
+        return self.sequences.lengths[members]
+
+    def tile_bytes(self) -> int:
+        return 0
+
+    def work_bytes(self) -> int:
+        return (3 + 8) * self.room
+
+    @inner
+    def enter(self, index: Postings, sequence: int, slot: int) -> None:
+        start, length = self.sequences.starts[sequence], self.sequences.lengths[sequence]
+        group = 0
+        while self.classes[group, LONGEST] < length:
+            group += 1
+        k = self.classes[group, PIECE]
+        for position in range(start, start + length - k + 1):
+            post(index, bucket_of(index, _token(self.sequences.data, position, k, group)), slot)
+
+    @inner
+    def focus(self, scratch: Scratch, query: int) -> None:
+        """Copy each strand of the query, with ambiguous letters set to zero."""
+        letters, start, length = self.sequences.data, self.sequences.starts[query], self.sequences.lengths[query]
+        for offset in range(0, length, lanes.WIDTH):
+            block = lanes.load(letters, start + offset)
+            lanes.store(scratch.work, offset, lanes.both(block, is_base(block)))
+        _pad(scratch.work, length, 0)
+        if self.strands == 2:
+            write_reverse_complement(scratch.work, 0, length, scratch.work, self.room)
+            _pad(scratch.work, self.room + length, 0)
+
+    @inner
+    def gather(self, index: Postings, scratch: Scratch, query: int, window: Ratio, bound: Ratio) -> int:
+        length, found = self.sequences.lengths[query], 0
+        for group in range(len(self.classes)):
+            shortest, longest, k = (
+                self.classes[group, SHORTEST],
+                self.classes[group, LONGEST],
+                self.classes[group, PIECE],
+            )
+            shortest = max(shortest, -(-length * self.coverage[0] // self.coverage[1]))
+            if shortest > longest or length * self.coverage[1] < shortest * self.coverage[0]:
+                continue
+            pieces, edits = length // k, allowed(min(length, longest), bound)
+            spare = edits + _pieces_outside(length, shortest, k, edits)
+            cheap = CHEAP * (edits + 1)
+            for strand in range(self.strands):
+                for piece in range(pieces):
+                    scratch.buckets[piece] = bucket_of(
+                        index, _token(scratch.work, strand * self.room + piece * k, k, group)
+                    )
+                listed = probe(index, scratch, pieces, spare, window, cheap, pieces * len(index.arena), found)
+                for row in range(found, list_all(scratch, window, found) if listed == NO_FILTER else listed):
+                    slot = scratch.candidates[row, SLOT]
+                    other = self.sequences.lengths[index.members[slot]]
+                    least = scratch.candidates[row, LEAST] - _pieces_outside(length, other, k, edits)
+                    if shortest <= other <= longest and least <= edits:
+                        found = nominate(scratch, found, slot, strand, max(0, least))
+        return found
+
+    @inner
+    def distance(self, scratch: Scratch, query: int, target: int, strand: int, least: int, bound: Ratio) -> Ratio:
+        ours = strand * self.room, self.sequences.lengths[query]
+        theirs = 2 * self.room, self.sequences.lengths[target]
+        shorter, longer = (ours, theirs) if ours[1] <= theirs[1] else (theirs, ours)
+        total = shorter[1]
+        if least * bound[1] > total * bound[0]:
+            return TOO_FAR, total
+        limit = allowed(total, bound)
+        if total * self.coverage[1] < longer[1] * self.coverage[0]:
+            return total if limit == total else TOO_FAR, total
+        letters, work, fewest = scratch.work, scratch.work[3 * self.room :].view(np.int64), TOO_FAR
+        _pad(letters, append_text(self.sequences.data, self.sequences.starts[target], theirs[1], letters, theirs[0]), 1)
+        for _ in range(1 + (total == longer[1])):
+            edits = fewest_edits(letters, shorter, longer, least, limit, work) if least <= limit else TOO_FAR
+            if edits != TOO_FAR:
+                fewest, limit = edits, edits - 1
+            shorter, longer = longer, shorter
+        return fewest, total
+
+
+@inner
+def _pad(letters: np.ndarray, start: int, filler: int) -> None:
+    for offset in range(0, PADDING, lanes.WIDTH):
+        lanes.store(letters, start + offset, lanes.splat(letters, filler))
+
+
+import os
+
+CHEAP = int(os.environ.get("CHEAP", 16))
+ALPHA = float(os.environ.get("ALPHA", 1.3))
+
+
+def _piece_length(length: int, bound: Ratio) -> int:
+    """Long pieces are rarer; short ones leave more of them unspoilt."""
+    edits = length * bound[0] // bound[1]
+    for k in PIECE_LENGTHS:
+        unspoilt = (length - edits + 1) // k - 1 - edits
+        if unspoilt > edits * (ALPHA if k > 8 else 0.3):
+            return k
+    return k
+
+
+@inner
+def _pieces_outside(length: int, other: int, k: int, edits: int) -> int:
+    """How many of the query's pieces may lie outside the stretch that a sequence of length `other` turns into."""
+    return 0 if other > length else length // k - ((other - edits + 1) // k - 1)
+
+
+@inner
+def _token(letters: np.ndarray, position: int, k: int, group: int) -> np.uint64:
+    """A digest of the k letters at a position (k at most 16) and of the length class."""
+    head = lanes.load_word(letters, position) << np.uint64(8 * max(0, 8 - k))
+    tail = lanes.load_word(letters, position + k - 8) if k > 8 else np.uint64(0)
+    mixed = (head + np.uint64(group)) * MIXER
+    return (mixed ^ mixed >> np.uint64(29)) + tail

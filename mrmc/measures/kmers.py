@@ -1,0 +1,38 @@
+"""K-mers as integers: two bits a base, A C G T as 0 1 2 3, the first base highest."""
+
+import numpy as np
+
+from mrmc.native.jit import inner, kernel
+from mrmc.reads.letters import AMBIGUOUS, BASE_CODE
+from mrmc.texts import Texts
+
+
+def kmers_of(sequences: Texts, k: int, canonical: bool = False) -> tuple[np.ndarray, np.ndarray]:
+    """All the k-mers without an ambiguous letter, and offsets: sequence i has kmers[offsets[i]:offsets[i + 1]].
+
+    A canonical k-mer is the smaller of a k-mer and its reverse complement.
+    """
+    kmers = np.empty(sequences.lengths.sum(), np.int64)
+    offsets = np.zeros(sequences.size + 1, np.int64)
+    _list_kmers(sequences, k, canonical, kmers, offsets)
+    return kmers[: offsets[-1]], offsets
+
+
+@kernel
+def _list_kmers(sequences: Texts, k: int, canonical: bool, kmers: np.ndarray, offsets: np.ndarray) -> None:
+    for i in range(len(sequences.starts)):
+        letters = sequences.data[sequences.starts[i] : sequences.starts[i] + sequences.lengths[i]]
+        offsets[i + 1] = offsets[i] + _roll(letters, k, canonical, kmers[offsets[i] :])
+
+
+@inner
+def _roll(letters: np.ndarray, k: int, canonical: bool, kmers: np.ndarray) -> int:
+    forward = backward = run = count = 0
+    for letter in letters:
+        base = np.int64(BASE_CODE[letter])
+        run = 0 if base == AMBIGUOUS else run + 1
+        forward = (forward << 2 | base & 3) & ((1 << 2 * k) - 1)
+        backward = backward >> 2 | (3 - base & 3) << 2 * (k - 1)
+        kmers[np.uint64(count)] = min(forward, backward) if canonical else forward
+        count += run >= k
+    return count

@@ -1,0 +1,57 @@
+"""The distances of chosen pairs, however far apart they are."""
+
+import numpy as np
+
+from mrmc.measures.measure import TOO_FAR, Measure, Ratio, distance, focus
+from mrmc.measures.postings import Scratch
+from mrmc.measures.search import FLIPPED, MISSES, TARGET, TOTAL, no_hits
+from mrmc.native.jit import kernel, outlined
+from mrmc.threads import over_slices
+
+PAIRS_PER_SLICE = 1 << 12
+FIRST_BOUND = (1, 20)
+
+
+def measure_pairs(measure: Measure, queries: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """A table of hits, with a row for each query and its target."""
+    hits = no_hits(len(queries))
+    hits[:, TARGET] = targets
+
+    def fill(part: slice) -> None:
+        _fill(measure, Scratch.sized(0, 0, measure.work_bytes()), queries[part].astype(np.int64), hits[part])
+
+    over_slices(fill, len(queries), PAIRS_PER_SLICE, "distances")
+    return hits
+
+
+def distance_rows(measure: Measure, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Misses and totals between some sequences and every sequence, as two matrices."""
+    hits = measure_pairs(measure, np.repeat(rows, measure.size), np.tile(np.arange(measure.size), len(rows)))
+    return hits[:, MISSES].reshape(len(rows), -1), hits[:, TOTAL].reshape(len(rows), -1)
+
+
+def similarities(hits: np.ndarray) -> np.ndarray:
+    return (hits[:, TOTAL] - hits[:, MISSES]) / hits[:, TOTAL]
+
+
+@kernel
+def _fill(measure: Measure, scratch: Scratch, queries: np.ndarray, hits: np.ndarray) -> None:
+    for row, query in enumerate(queries):
+        focus(measure, scratch, query)
+        hits[row, MISSES], hits[row, TOTAL], hits[row, FLIPPED] = full_distance(
+            measure, scratch, query, np.int64(hits[row, TARGET])
+        )
+
+
+@outlined
+def full_distance(measure: Measure, scratch: Scratch, query: int, target: int) -> tuple[int, int, int]:
+    """Misses, total and strand, for the query in focus. A tight bound is cheap, so it is loosened by steps."""
+    bound: Ratio = FIRST_BOUND
+    closest = TOO_FAR, 0, 0
+    while closest[0] == TOO_FAR:
+        for strand in range(measure.strands):
+            misses, total = distance(measure, scratch, query, target, strand, np.int64(0), bound)
+            if misses != TOO_FAR:
+                closest, bound = (misses, total, strand), (misses - 1, total)
+        bound = min(3 * bound[0], bound[1]), bound[1]
+    return closest

@@ -1,0 +1,162 @@
+"""An inverted index from tokens to the slots of the sequences that have them, and the count filter on it.
+
+Tokens are hashed to buckets and never compared. A collision can only add candidates, so no pair is lost.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mrmc.native.jit import inner
+from mrmc.native.words import bit_length
+
+MIXER = np.uint64(0x9E3779B97F4A7C15)
+START, LENGTH = range(2)  # columns of `lists`
+SLOTS, ARENA_USED, BUCKETS_USED = range(3)  # cells of `tally`
+SLOT, STRAND, LEAST = range(3)  # columns of `candidates`
+NO_FILTER = -1
+
+
+class Postings(NamedTuple):
+    lists: np.ndarray  # a row per bucket
+    arena: np.ndarray  # the lists, each in slot order, with room up to a power of two
+    members: np.ndarray  # the sequence in each slot, ascending
+    tiles: np.ndarray  # for a measure's own way of scanning every slot
+    tally: np.ndarray
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory."""
+
+    buckets: np.ndarray  # of the query's tokens
+    hits: np.ndarray  # per slot, counted up from zero[0], so that no query has to clear them
+    zero: np.ndarray
+    by_size: np.ndarray
+    candidates: np.ndarray
+    work: np.ndarray  # the measure's own
+
+    @classmethod
+    def sized(cls, tokens: int, slots: int, work_bytes: int) -> "Scratch":
+        return cls(
+            np.empty(tokens, np.int64),
+            np.zeros(slots, np.int32),
+            np.zeros(1, np.int64),
+            np.zeros(33, np.int64),
+            np.empty((3 * slots + 1, 3), np.int32),  # both strands, and one probe not yet sifted
+            np.zeros(work_bytes, np.uint8),
+        )
+
+
+@inner
+def bucket_of(index: Postings, token: np.uint64) -> int:
+    return np.int64((token * MIXER >> np.uint64(32)) * np.uint64(len(index.lists)) >> np.uint64(32))
+
+
+@inner
+def post(index: Postings, bucket: int, slot: int) -> None:
+    lists, arena = index.lists, index.arena
+    start, length = np.int64(lists[bucket, START]), np.int64(lists[bucket, LENGTH])
+    if length and arena[start + length - 1] == slot:
+        return
+    if length & (length - 1) == 0:
+        moved = index.tally[ARENA_USED]
+        for offset in range(length):
+            arena[moved + offset] = arena[start + offset]
+        lists[bucket, START] = start = moved
+        index.tally[ARENA_USED] += max(1, 2 * length)
+        index.tally[BUCKETS_USED] += length == 0
+    arena[start + length] = slot
+    lists[bucket, LENGTH] = length + 1
+
+
+@inner
+def probe(
+    index: Postings,
+    scratch: Scratch,
+    tokens: int,
+    spare: int,
+    window: tuple[int, int],
+    cheap: int,
+    budget: int,
+    found: int,
+) -> int:
+    """Append the slots of the window that may lack no more than `spare` of the tokens in `scratch.buckets`.
+
+    Any spare + 1 lists hold them all, so only the shortest are read, and all up to `cheap` entries long.
+    LEAST is how many tokens a candidate is known to lack. Returns the new number of candidates, or
+    NO_FILTER if the lists rule out nothing or are longer than `budget`.
+    """
+    if spare >= tokens:
+        return NO_FILTER
+    lists, arena, hits, by_size, candidates = (
+        index.lists,
+        index.arena,
+        scratch.hits,
+        scratch.by_size,
+        scratch.candidates,
+    )
+    for size in range(len(by_size)):
+        by_size[size] = 0
+    for token in range(tokens):
+        by_size[bit_length(lists[scratch.buckets[token], LENGTH])] += 1
+    if by_size[0] > spare:
+        return found
+    size, used, cost = 0, by_size[0], 0
+    while used < tokens and (used <= spare or 2 << size <= cheap):
+        size += 1
+        used += by_size[size]
+        cost += by_size[size] << size - 1
+    if cost > budget:
+        return NO_FILTER
+
+    if scratch.zero[0] > 1 << 30:
+        scratch.zero[0] = 0
+        for slot in range(len(hits)):
+            hits[slot] = 0
+    zero = scratch.zero[0] = scratch.zero[0] + len(scratch.buckets)
+    first, enough = found, zero + used - spare
+    for token in range(tokens):
+        bucket = scratch.buckets[token]
+        if lists[bucket, LENGTH] >> size == 0:
+            start, stop = _within(arena, lists[bucket, START], lists[bucket, LENGTH], window)
+            for entry in range(np.uint64(start), np.uint64(stop)):
+                slot = np.uint32(arena[entry])
+                hits[slot] = count = max(hits[slot], zero) + 1
+                if count == enough:
+                    candidates[found, SLOT] = slot
+                    found += 1
+    for row in range(first, found):
+        candidates[row, STRAND] = 0
+        candidates[row, LEAST] = zero + used - hits[candidates[row, SLOT]]
+    return found
+
+
+@inner
+def list_all(scratch: Scratch, window: tuple[int, int], found: int) -> int:
+    for slot in range(window[0], window[1]):
+        found = nominate(scratch, found, slot, 0, 0)
+    return found
+
+
+@inner
+def nominate(scratch: Scratch, found: int, slot: int, strand: int, least: int) -> int:
+    candidates = scratch.candidates
+    candidates[found, SLOT], candidates[found, STRAND], candidates[found, LEAST] = slot, strand, least
+    return found + 1
+
+
+@inner
+def first_at_least(ascending: np.ndarray, start: int, stop: int, value: int) -> int:
+    if start == stop or ascending[stop - 1] < value:
+        return stop
+    while start < stop:
+        middle = (start + stop) >> 1
+        start, stop = (middle + 1, stop) if ascending[middle] < value else (start, middle)
+    return start
+
+
+@inner
+def _within(arena: np.ndarray, start: int, length: int, window: tuple[int, int]) -> tuple[int, int]:
+    start, stop = np.int64(start), np.int64(start) + np.int64(length)
+    stop = first_at_least(arena, start, stop, window[1])
+    return first_at_least(arena, start, stop, window[0]) if window[0] else start, stop

@@ -1,0 +1,36 @@
+"""A dendrogram as Newick text."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mrmc.methods.linkage import Dendrogram
+
+
+def newick_trees(dendrogram: Dendrogram, labels: list[str], roots: np.ndarray) -> Iterator[str]:
+    """A line for each of the clusters `roots`. Two leaves are as far apart along the tree as their merge is high."""
+    leaves = dendrogram.leaves
+    node, children = list(range(leaves)), []
+    for kept, absorbed in zip(dendrogram.kept.tolist(), dendrogram.absorbed.tolist(), strict=True):
+        children.append((node[kept], node[absorbed]))
+        node[kept] = leaves + len(children) - 1
+    depth = [0.0] * leaves + (dendrogram.heights / dendrogram.scale / 2).tolist()
+
+    for root in roots.tolist():
+        parts, pending = [], list[int | str]([";\n", node[root]])
+        while pending:
+            item = pending.pop()
+            if isinstance(item, str):
+                parts.append(item)
+            elif item < leaves:
+                parts.append("'" + labels[item].replace("'", "''") + "'")
+            else:
+                left, right = children[item - leaves]
+                pending += [
+                    f":{depth[item] - depth[right]:.6g})",
+                    right,
+                    f":{depth[item] - depth[left]:.6g},",
+                    left,
+                    "(",
+                ]
+        yield "".join(parts)

@@ -1,0 +1,119 @@
+import random
+from fractions import Fraction
+
+import numpy as np
+import oracles
+import pytest
+from support import read_tsv, shared, write_fasta
+
+import mrmc
+from mrmc.measures.identity import Identity
+from mrmc.measures.measure import bound_of
+from mrmc.methods.graph import within_graph
+from mrmc.reads.files import read_batches
+from mrmc.texts import Texts
+
+
+def representatives(result, level=0):
+    return result.levels[level].representatives[result.levels[level].cluster].tolist()
+
+
+def check_against_edlib(tmp_path, reads, threshold, strand="both", coverage="0.5"):
+    both, threshold, coverage = strand == "both", Fraction(threshold), Fraction(coverage)
+    sequences, _ = oracles.ranked(reads, both)
+    table = oracles.matrix(sequences, lambda a, b: oracles.identity(a, b, both, coverage))
+
+    result = mrmc.cluster_reads(
+        write_fasta(tmp_path / "r.fa", reads), identity=threshold, strand=strand, coverage=coverage
+    )
+    assert result.distinct.sequences.decoded() == sequences
+    assert representatives(result) == oracles.greedy(table, threshold, closest=True)
+    assert result.similarity.tolist() == [float(table[i][r]) for i, r in enumerate(representatives(result))]
+
+    graph = within_graph(Identity.of(Texts.of(sequences), threshold, coverage, both), bound_of(threshold))
+    found = [part.tolist() for part in np.split(graph.neighbours, graph.offsets[1:-1])]
+    assert found == [[j for j, value in enumerate(row) if value >= threshold and j != i] for i, row in enumerate(table)]
+
+
+@pytest.mark.parametrize("threshold", ["1", "0.99", "0.97", "0.95", "0.9", "0.8", "0.6"])
+@pytest.mark.parametrize("length", [8, 20, 64, 200, 700])
+def test_greedy_and_graph_equal_all_pairs(tmp_path, length, threshold):
+    rng = random.Random(f"{length} {threshold}")
+    reads = oracles.community(rng, 70 if length > 200 else 160, length, 1.2 * (1 - float(threshold)))
+    check_against_edlib(
+        tmp_path, reads, threshold, rng.choice(["both", "both", "plus"]), rng.choice(["0.5", "0", "0.9"])
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "threshold"),
+    [
+        ("amplicon/BioMarKs50k.fsa.gz", 130, "0.97"),
+        ("amplicon/reference/rRNA16S.gold.fasta.gz", 40, "0.9"),
+        ("amplicon/miseq_sop/F3D1_S189_L001_R1_001.fastq.gz", 150, "0.97"),
+        ("amplicon/sogin_subsample/sogin1000.fasta.gz", 300, "0.95"),
+        ("amplicon/longread/pacbio_hifi_msa1003.fastq.gz", 40, "0.99"),
+    ],
+)
+def test_samples_of_real_reads(tmp_path, name, count, threshold):
+    reads = [read for batch in read_batches(shared(name)) for read in batch.sequences.decoded()]
+    check_against_edlib(tmp_path, random.Random(0).sample(reads, count), threshold)
+
+
+@pytest.mark.parametrize(("edits", "clusters"), [(6, 1), (7, 2)])
+@pytest.mark.parametrize("spelling", ["0.97", "97", "97%", 0.97, 97])
+def test_six_edits_in_200_pass_and_seven_fail(tmp_path, edits, clusters, spelling):
+    read = "".join(random.Random(2).choices("ACGT", k=200))
+    other = "".join("N" if i % 25 == 10 and i // 25 < edits else base for i, base in enumerate(read))
+    assert (
+        len(mrmc.cluster_reads(write_fasta(tmp_path / "r.fa", [read, other]), identity=spelling).levels[0].sizes)
+        == clusters
+    )
+
+
+def test_n_does_not_match_n(tmp_path):
+    reads = ["N" * 50 + "ACGTTGCAAC", "N" * 50 + "ACGTTGCAAG", "N" * 50 + "ACGTTGCAAG"]
+    assert mrmc.cluster_reads(write_fasta(tmp_path / "r.fa", reads), identity=0.9).labels().tolist() == [1, 0, 0]
+
+
+def test_long_reads_among_tags(tmp_path):
+    rng = random.Random(3)
+    long = "".join(rng.choices("ACGT", k=50_000))
+    near = oracles.reverse_complement(oracles.mutated(rng, long[5000:40_000], 600))
+    reads = [long, near, oracles.mutated(rng, long, 3000), "AC" * 20_000, "CA" * 15_000, long[:20], long[:21]]
+    mrmc.cluster_reads(write_fasta(tmp_path / "r.fa", reads), tmp_path / "out", report=False)
+    rows = read_tsv(tmp_path / "out/clusters.tsv")
+    names = [row["cluster"] for row in rows]
+    assert [names.index(name) for name in names] == [0, 0, 2, 3, 3, 5, 5]
+    assert (rows[0]["strand"], rows[1]["strand"]) == ("+", "-")
+    assert float(rows[1]["identity"]) == int(oracles.identity(long, near) * 10_000) / 10_000
+
+
+@pytest.mark.parametrize("link", ["single", "average", "complete"])
+@pytest.mark.parametrize("seed", range(4))
+def test_linkages_equal_a_plain_one_in_fractions(tmp_path, link, seed):
+    reads = oracles.community(random.Random(seed), 130, 100, 0.06)
+    sequences, abundance = oracles.ranked(reads, True)
+    table = oracles.matrix(sequences, oracles.identity)
+    thresholds = [Fraction("0.97"), Fraction("0.9"), Fraction("0.7")]
+    for tree in (False, True):
+        result = mrmc.cluster_reads(write_fasta(tmp_path / "r.fa", reads), identity=thresholds, link=link, tree=tree)
+        for level, threshold in enumerate(thresholds):
+            assert representatives(result, level) == oracles.linkage(table, abundance, threshold, link)
+        assert result.similarity.tolist() == [float(table[i][r]) for i, r in enumerate(representatives(result))]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_opti_is_a_local_optimum_above_greedy(tmp_path, seed):
+    reads = oracles.community(random.Random(seed), 80, 100, 0.04, awkward=False)
+    table, threshold = oracles.matrix(oracles.ranked(reads, True)[0], oracles.identity), Fraction("0.96")
+    labels = representatives(
+        mrmc.cluster_reads(write_fasta(tmp_path / "r.fa", reads), identity=threshold, method="opti")
+    )
+    table = [[value >= threshold for value in row] for row in table]
+    reached = oracles.mcc(table, True, labels)
+    assert reached > oracles.mcc(table, True, oracles.greedy(table, True, closest=False))
+    assert all(labels.index(label) == label for label in labels)
+    for i in range(len(labels)):
+        for label in {-1, *labels}:
+            assert oracles.mcc(table, True, [*labels[:i], label, *labels[i + 1 :]]) <= reached + 1e-12
