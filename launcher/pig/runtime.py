@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import subprocess
+from importlib import metadata
 from importlib.resources import files
 from pathlib import Path
 
@@ -18,6 +19,8 @@ PIG_VERSION = "0.17.0"
 HADOOP_VERSION = "3.3.6"
 # Pig 0.17.0 gets the Jython of its own distribution.
 JYTHON_FOR_PIG = {"0.17.0": "2.7.0", "0.18.0": "2.7.4"}
+# Java 23 drops the call by which Hadoop 3.3 finds its user.
+NEWEST_JAVA = 22
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
 GET_JAVA = "Install Java 11 or 17 (Debian and Ubuntu: apt install default-jre-headless; conda: openjdk=17)."
 GET_MAVEN = "Install Maven (apt install maven; conda install maven; brew install maven)."
@@ -46,6 +49,12 @@ def java() -> Path:
         problem = f"JAVA_HOME is {home}, which has no bin/java" if home else "Java is not on PATH"
         raise SetupError(f"{problem}, and Pig and Hadoop need it. {GET_JAVA}")
     return Path(found)
+
+
+def worker_program() -> Path:
+    """This installation's `mrmc-udf`."""
+    installed = (file for copy in metadata.distributions(name="mrmc") for file in copy.files or [])
+    return next(Path(str(file.locate())).resolve() for file in installed if file.name == "mrmc-udf")
 
 
 def fetched_pig(version: str = PIG_VERSION) -> Path:

@@ -1,0 +1,128 @@
+"""`mrmc pig`: Algorithm 3 from read files to a result folder."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrmc import __version__
+from mrmc.errors import DataError, SetupError
+from mrmc.launcher.pig import runtime
+from mrmc.launcher.pig.client import is_remote
+from mrmc.launcher.pig.inputs import STAGED, find_samples, stage_samples
+from mrmc.launcher.pig.parameters import literal_location
+from mrmc.launcher.pig.results import remote_result
+from mrmc.launcher.pig.session import Engine, Session, open_session, pig_command, read_parts
+from mrmc.measures.choose import explain_cutoff
+from mrmc.output.folder import result_folder, write_run_record
+from mrmc.output.tsv import Column, write_tsv
+from mrmc.progress import Stages, log
+from mrmc.settings import Sketching
+from mrmc.udfs import arguments
+from mrmc.udfs.staged import Tally, check_complete, in_input_order
+
+SCRIPT = runtime.SCRIPTS / "algorithm3.pig"
+OUTPUTS = {"OUTPUT1": "hierarchical", "OUTPUT2": "greedy"}
+
+Parameters = dict[str, Any]
+
+
+def script_parameters(link: str, cutoff: str, blocks: int, **sketching: Any) -> Parameters:
+    """The script's parameters, checked and with DIV filled in."""
+    hashes, settings = Sketching.of(**sketching), arguments.clustering(cutoff, link)
+    return {
+        "KMER": hashes.kmer,
+        "NUMHASH": hashes.numhash,
+        "DIV": hashes.div,
+        "LINK": settings.link,
+        "CUTOFF": float(settings.thresholds[0]),
+        "SEED": hashes.seed,
+        "BLOCKS": blocks,
+    }
+
+
+def plain_command(reads: Sequence[str], output: str, parameters: Parameters, engine: Engine) -> str:
+    """The script on the user's own files, as a line for a shell."""
+    if engine.ship:
+        raise SetupError("A plain pig command cannot ship mrmc. Install it on the nodes, and name it with --python.")
+    log.info("The plain command takes FASTA (also .gz and .bz2), and stores read ids and clusters as part files.")
+
+    def location(path: str) -> str:
+        return path if is_remote(path) else f"file://{literal_location(Path(path).absolute())}"
+
+    worker = Path(engine.python).with_name("mrmc-udf") if engine.python else runtime.worker_program()
+    places = {
+        "INPUT": ",".join(map(location, reads)),
+        **{name: f"{location(output).rstrip('/')}/{method}" for name, method in OUTPUTS.items()},
+    }
+    ours = {"WORKER": worker, "VERSION": __version__, "BRIDGE": runtime.SCRIPTS / "bridge.py"}
+    pig = runtime.find_pig()
+    return shlex.join(pig_command(pig, engine.mode, engine.all_properties(), SCRIPT, places | parameters | ours))
+
+
+def run(reads: Sequence[str], output: str, parameters: Parameters, engine: Engine, force: bool = False) -> None:
+    """A local result has a table for each method; a remote one keeps Pig's part files."""
+    stages = Stages()
+    with nullcontext() if is_remote(output) else result_folder(output, force) as local, open_session(engine) as session:
+        samples = find_samples(session, reads)
+        with nullcontext((session.place("out"), local)) if local else remote_result(session, output, force) as result:
+            location, folder = result
+            with stages.timed("stage"):
+                tallies = stage_samples(session, samples)
+            counts = _count_reads(tallies)
+            places = {name: f"{location}/{method}" for name, method in OUTPUTS.items()}
+            with stages.timed("pig"):
+                transcript = session.run(SCRIPT, {"INPUT": session.place(STAGED), **places, **parameters})
+            if local:
+                with stages.timed("write"):
+                    facts = {"clusters": _write_tables(session, tallies, folder)}
+            else:
+                for rows in transcript.stored if session.on_cluster else ():
+                    check_complete(rows, tallies)
+                facts = {"stored": list(OUTPUTS.values())}
+            write_run_record(
+                folder,
+                "pig",
+                parameters={name.lower(): value for name, value in parameters.items()} | {"mode": engine.mode},
+                inputs=samples,
+                seconds=stages,
+                **counts,
+                **facts,
+                jobs=[job.id for job in session.jobs],
+            )
+    _log_summary(counts, facts, output)
+    bases = sum(tally.bases for tally in tallies.values()) // counts["records"]
+    log.info(explain_cutoff(parameters["CUTOFF"], parameters["KMER"], bases, both_strands=False))
+
+
+def _count_reads(tallies: dict[str, Tally]) -> dict[str, Any]:
+    reads, empty = sum(t.reads for t in tallies.values()), sum(t.empty_reads for t in tallies.values())
+    if reads == empty:
+        raise DataError(f"Every read of {', '.join(tallies)} is empty. Are the sequences on lines of their own?")
+    return {
+        "records": sum(t.records for t in tallies.values()),
+        "reads_in": reads,
+        "reads_clustered": reads - empty,
+        "reads_left_out": {"empty": empty} if empty else {},
+    }
+
+
+def _write_tables(session: Session, tallies: dict[str, Tally], folder: Path) -> dict[str, int]:
+    """Returns each method's number of clusters."""
+    fetched, clusters = session.fetch("out"), {}
+    for method in OUTPUTS.values():
+        ids, sample, labels = in_input_order(read_parts(fetched / method), tallies)
+        columns = {"read_id": Column.of_ids(ids), "sample": Column.of_names(tallies, sample), "cluster": Column(labels)}
+        write_tsv(folder / f"{method}.tsv", columns)
+        clusters[method] = len(set(labels.take(np.flatnonzero(labels.lengths)).tolist()))
+    return clusters
+
+
+def _log_summary(counts: dict[str, Any], facts: dict[str, Any], output: str) -> None:
+    found = ", ".join(f"{count:,} {method} clusters" for method, count in facts.get("clusters", {}).items())
+    log.info(f"{counts['reads_in']:,} reads: {found or 'part files'} in {output}.")
+    for reason, count in counts["reads_left_out"].items():
+        log.info(f"Left out: {count:,} reads ({reason}).")
