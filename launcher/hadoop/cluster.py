@@ -1,0 +1,182 @@
+"""A pseudo-distributed cluster: HDFS, YARN and the history server as five processes on this machine."""
+
+import getpass
+import json
+import os
+import re
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import psutil
+from filelock import FileLock
+
+from mrmc.errors import SetupError, UsageError
+from mrmc.launcher.hadoop import config
+from mrmc.launcher.pig import runtime
+from mrmc.machine import available_cores, available_memory
+from mrmc.progress import log
+
+DAEMONS = {
+    "NameNode": "org.apache.hadoop.hdfs.server.namenode.NameNode",
+    "DataNode": "org.apache.hadoop.hdfs.server.datanode.DataNode",
+    "ResourceManager": "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager",
+    "NodeManager": "org.apache.hadoop.yarn.server.nodemanager.NodeManager",
+    "JobHistoryServer": "org.apache.hadoop.mapreduce.v2.hs.JobHistoryServer",
+}
+SECONDS_TO_START = 300
+SECONDS_TO_STOP = 3
+
+
+class Cluster:
+    """Everything is kept in `folder`. Files in HDFS last from one start to the next."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
+        self.conf, self.logs = self.folder / "conf", self.folder / "logs"
+        if odd := re.search(r"[^A-Za-z0-9/._@+-]", str(self.folder)):
+            raise UsageError(f"Hadoop cannot work in {self.folder}, because of the {odd[0]!r}. Give another --folder.")
+
+    @contextmanager
+    def running(self, tasks: int | None = None) -> Iterator["Cluster"]:
+        if not self.start(tasks):
+            raise SetupError(f"A cluster already runs in {self.folder}. Stop it, or give another --folder.")
+        try:
+            yield self
+        finally:
+            self.stop()
+
+    def start(self, tasks: int | None = None) -> bool:
+        """Start the daemons and wait until they take jobs. False if they were running already."""
+        runtime.java()
+        jars = runtime.fetched_daemons()
+        with self._claim():
+            if len(self.daemons()) == len(DAEMONS):
+                return False
+            self.stop()
+            tasks = tasks or default_tasks()
+            log.info("Starting HDFS and YARN in %s, for %d tasks at once.", self.folder, tasks)
+            config.write(self.folder, jars, tasks)
+            self.logs.mkdir(exist_ok=True)
+            try:
+                self._launch_all()
+            except BaseException:
+                self.stop()
+                raise
+        return True
+
+    def stop(self) -> bool:
+        """End the daemons, their tasks and the tasks' workers. False if there were none."""
+        found = self.processes()
+        for process in found:
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
+        deadline = time.monotonic() + SECONDS_TO_STOP
+        while left := self.processes():
+            for process in left if time.monotonic() > deadline else []:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            time.sleep(0.1)
+        return bool(found)
+
+    def processes(self) -> list[psutil.Process]:
+        """Found by their environment: YARN's tasks outlive their parent, and a stored id may be reused."""
+        everyone = psutil.process_iter(["environ"])
+        return [each for each in everyone if (each.info["environ"] or {}).get(config.MARK) == str(self.folder)]
+
+    def daemons(self) -> dict[str, int]:
+        """The process id of each daemon that runs."""
+        classes: dict[str, int] = {}
+        for process in self.processes():
+            with suppress(psutil.Error, IndexError):
+                classes.setdefault(process.cmdline()[-1], process.pid)
+        return {name: classes[main] for name, main in DAEMONS.items() if main in classes}
+
+    def is_ready(self) -> bool:
+        try:
+            hdfs = self._ask(config.NAMENODE_WEB, "/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState")["beans"][0]
+            yarn = self._ask(config.YARN_WEB, "/ws/v1/cluster/metrics")["clusterMetrics"]
+            self._ask(config.HISTORY_WEB, "/ws/v1/history/info")
+        except (OSError, HTTPException, LookupError):
+            return False
+        return hdfs["FSState"] == "Operational" and yarn["activeNodes"] > 0
+
+    def variables(self) -> dict[str, str]:
+        """What a command needs in its environment to use the cluster, and to find `pig`."""
+        variables = {"HADOOP_CONF_DIR": str(self.conf)}
+        if not runtime.users_pig():
+            variables["PATH"] = os.pathsep.join([str(runtime.fetched_pig().parent), *os.get_exec_path()])
+        return variables
+
+    def java(self, main_class: str) -> list[str]:
+        """The command that runs one of Hadoop's classes against this cluster."""
+        classpath = os.pathsep.join([str(self.conf), str(runtime.fetched_daemons() / "*")])
+        return [str(runtime.java()), *config.JVM_OPTIONS, "-classpath", classpath, main_class]
+
+    def _claim(self) -> FileLock:
+        lock = self.folder / "mrmc-hadoop.lock"
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if any(self.folder.iterdir()) and not (lock.exists() or (self.conf / config.DAEMON_LOGGING).exists()):
+            raise UsageError(f"{self.folder} holds other files. Give an empty or new --folder.")
+        return FileLock(lock)
+
+    def _launch_all(self) -> None:
+        is_formatted = (self.folder / "data" / "dfs" / "name" / "current" / "VERSION").exists()
+        if not is_formatted and self._launch("NameNode", "-format", "-force").wait():
+            raise self._failure("NameNode", "could not format HDFS")
+        started = {name: self._launch(name) for name in DAEMONS}
+        deadline = time.monotonic() + SECONDS_TO_START
+        while not self.is_ready():
+            for name, daemon in started.items():
+                if daemon.poll() is not None:
+                    raise self._failure(name, "ended while starting")
+            if time.monotonic() > deadline:
+                raise SetupError(f"Hadoop is not ready after {SECONDS_TO_START} s. Its logs are in {self.logs}.")
+            time.sleep(0.25)
+        user = quote(getpass.getuser())
+        self._ask(config.NAMENODE_WEB, f"/webhdfs/v1/user/{user}?op=MKDIRS&user.name={user}", "PUT")
+
+    def _launch(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:
+        java, *rest = self.java(DAEMONS[name])
+        java_home = os.environ.get("JAVA_HOME") or Path(java).resolve().parent.parent
+        # Hadoop would put its web servers' files in /tmp, and leave them there when killed.
+        scratch = self.folder / "data" / "tmp"
+        scratch.mkdir(parents=True, exist_ok=True)
+        options = [f"-Dlog4j.configuration={config.DAEMON_LOGGING}", f"-Djava.io.tmpdir={scratch}"]
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("HADOOP_", "YARN_"))}
+        with (self.logs / f"{name}.log").open("wb") as output:
+            return subprocess.Popen(
+                [java, *options, *rest, *arguments],
+                cwd=self.folder,
+                env=inherited | {config.MARK: str(self.folder), "JAVA_HOME": str(Path(java_home).absolute())},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    def _failure(self, name: str, what: str) -> SetupError:
+        path = self.logs / f"{name}.log"
+        text = path.read_text(errors="replace").strip()
+        causes = re.findall(r"^(?:Caused by: )?([\w.]+(?:Exception|Error): .*)", text, re.MULTILINE)
+        return SetupError(f"The {name} {what}: {causes[-1] if causes else text[-300:]}\nIts log: {path}")
+
+    def _ask(self, address: str, path: str, method: str = "GET") -> Any:
+        with closing(HTTPConnection(config.read(self.conf)[address], timeout=20)) as connection:
+            connection.request(method, path, headers={"Accept": "application/json"})
+            response = connection.getresponse()
+            if response.status != 200:
+                raise ConnectionError(f"Hadoop answers {path} with {response.status} {response.reason}.")
+            with suppress(ValueError):
+                return json.load(response)
+            raise ConnectionError(f"Hadoop answers {path} with something other than JSON.")
+
+
+def default_tasks() -> int:
+    """One for each core, as far as the memory goes."""
+    return max(1, min(available_cores(), available_memory() // (config.CONTAINER_MB << 20)))
