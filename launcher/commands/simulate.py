@@ -21,6 +21,7 @@ def command() -> None:
 @click.option("--samples", default=1)
 @click.option("--sigma", default=1.5, help="Spread of the log-normal abundances; 0 is even.")
 @click.option("--error", default=0.005, help="Share of bases that are wrong.")
+@click.option("--up-to", is_flag=True, help="Spread each read's errors evenly from none to the share --error.")
 @click.option("--indels", default=0.1, help="Share of errors that are insertions or deletions.")
 @click.option("--seed", default=1)
 @options.force

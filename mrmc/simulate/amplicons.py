@@ -1,6 +1,6 @@
 """Amplicon reads from a community whose members are known."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from mrmc.output.tsv import NEWLINE, Column, join_rows, write_tsv
 from mrmc.progress import Stages
 from mrmc.reads.files import AnyPath, read_batches
 from mrmc.reads.primers import between_primers
-from mrmc.simulate.noise import BASES, with_errors
+from mrmc.simulate.noise import BASES, with_errors, with_errors_up_to
 from mrmc.texts import Texts
 
 READS_PER_BLOCK = 1 << 16
@@ -30,6 +30,7 @@ def simulate_amplicons(
     samples: int = 1,
     sigma: float = 1.5,
     error: float = 0.005,
+    up_to: bool = False,
     indels: float = 0.1,
     seed: int = 1,
     force: bool = False,
@@ -39,7 +40,8 @@ def simulate_amplicons(
     The species are `species` of the `references` (default: all), cut between `primers` if those are
     given, or else made-up sequences of about `length` bases. Each sample has `reads` reads and its own
     log-normal abundances of spread `sigma`. A share `error` of the bases is wrong, and a share `indels`
-    of those errors are insertions or deletions.
+    of those errors are insertions or deletions. With `up_to`, `error` is the most that a read has, and reads
+    have every number of errors up to it equally often.
     """
     parameters = dict(locals())
     if min(reads, samples, length, 1 if species is None else species) < 1 or sigma < 0 or seed < 0:
@@ -47,6 +49,10 @@ def simulate_amplicons(
     if primers and not references:
         raise UsageError("Primers need references to be cut from.")
     rng, stages = np.random.default_rng(seed), Stages()
+
+    def misread(block: Texts) -> Texts:
+        return (with_errors_up_to if up_to else with_errors)(block, error, indels, rng)
+
     with result_folder(output, force) as folder:
         with stages.timed("simulate"):
             if references:
@@ -62,7 +68,7 @@ def simulate_amplicons(
             for name in names:
                 abundance = rng.lognormal(0, sigma, templates.size)
                 sources.append(rng.choice(templates.size, reads, p=abundance / abundance.sum()))
-                ids += _write_sample(folder / f"{name}.fasta", templates.take(sources[-1]), error, indels, rng)
+                ids += _write_sample(folder / f"{name}.fasta", templates.take(sources[-1]), misread)
             truth = {
                 "read_id": Column(Texts.concatenate(ids)),
                 "sample": Column.of_names(names, np.repeat(np.arange(samples), reads)),
@@ -72,13 +78,11 @@ def simulate_amplicons(
         write_run_record(folder, "simulate amplicons", parameters=parameters, seconds=stages)
 
 
-def _write_sample(
-    path: Path, templates: Texts, error: float, indels: float, rng: np.random.Generator
-) -> Iterator[Texts]:
+def _write_sample(path: Path, templates: Texts, misread: Callable[[Texts], Texts]) -> Iterator[Texts]:
     """Write the reads, and yield their ids."""
     with path.open("wb") as file:
         for start in range(0, templates.size, READS_PER_BLOCK):
-            block = with_errors(templates.take(slice(start, start + READS_PER_BLOCK)), error, indels, rng)
+            block = misread(templates.take(slice(start, start + READS_PER_BLOCK)))
             headers = Texts.of(f">{path.stem}.{start + i + 1}" for i in range(block.size))
             file.write(join_rows([headers, block], NEWLINE).data)
             yield Texts(headers.data, headers.starts + 1, headers.lengths - 1)

@@ -13,9 +13,22 @@ SUBSTITUTION, INSERTION, DELETION = range(3)
 
 def with_errors(templates: Texts, rate: float | np.ndarray, indel_share: float, rng: np.random.Generator) -> Texts:
     """Copies in which a share `rate` of the bases (one rate, or one per template) is wrong on average."""
+    _check(rate, indel_share)
+    return _with_counts(templates, rng.binomial(templates.lengths, rate), indel_share, rng)
+
+
+def with_errors_up_to(templates: Texts, most: float, indel_share: float, rng: np.random.Generator) -> Texts:
+    """Copies in which any number of bases is wrong, from none to a share `most`, each number as often."""
+    _check(most, indel_share)
+    return _with_counts(templates, rng.integers((templates.lengths * most + 1e-9).astype(int) + 1), indel_share, rng)
+
+
+def _check(rate: float | np.ndarray, indel_share: float) -> None:
     if not (np.min(rate) >= 0 and np.max(rate) <= 1 and 0 <= indel_share <= 1):
         raise UsageError("The error rate and the share of indels must be between 0 and 1.")
-    counts = rng.binomial(templates.lengths, rate)
+
+
+def _with_counts(templates: Texts, counts: np.ndarray, indel_share: float, rng: np.random.Generator) -> Texts:
     owner = np.repeat(np.arange(templates.size), counts)
     # Errors drawn to the same base count once.
     stride = templates.lengths.max(initial=1)

@@ -1,0 +1,52 @@
+"""The tables of a binning, and each bin's reads."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from mrmc.binning.result import LEFT_OUT, Bin, Binning
+from mrmc.output.tsv import Column, write_tsv
+from mrmc.texts import SLACK, Texts
+
+REASON = "no 4-mer"
+
+
+def write_tables(result: Binning, folder: Path) -> None:
+    reads, is_left_out = result.reads, result.labels == LEFT_OUT
+    # Rounded down, so that no doubtful read looks certain.
+    thousandths = np.where(is_left_out, -1, np.floor(1000 * result.confidence + 1e-4)).astype(np.int16)
+    columns = {
+        "read_id": Column.of_ids(reads.ids),
+        "sample": Column.of_names(reads.sample_names, reads.sample),
+        "cluster": Column.of_names((one.name for one in result.bins), result.labels),
+        "size": Column.of_values(reads.size),
+        "confidence": Column.of_values(thousandths, lambda value: f"{value / 1000:.3f}" if value >= 0 else ""),
+        "reason": Column.of_names([REASON], np.where(is_left_out, 0, -1)),
+    }
+    write_tsv(folder / "clusters.tsv", columns)
+    fields = zip(Bin._fields, zip(*result.bins, strict=True), strict=True)
+    write_tsv(folder / "bins.tsv", {name: Column(Texts.of(map(_cell, values))) for name, values in fields})
+
+
+def write_reads(result: Binning, records: list[list[Texts]], folder: Path) -> None:
+    """Copy each sample's `records` as they were, in order, to bins/BIN/SAMPLE.fasta or .fastq."""
+    names, done = [*(one.name for one in result.bins), "unbinned"], 0
+    for sample, batches in zip(result.reads.sample_names, records, strict=True):
+        suffix = "fastq" if batches[0].at(0).startswith(b"@") else "fasta"
+        with ExitStack() as stack:
+            files = {}
+            for batch in batches:
+                labels, done = result.labels[done : done + batch.size], done + batch.size
+                for label in np.unique(labels).tolist():
+                    if label not in files:
+                        path = folder / "bins" / names[label] / f"{sample}.{suffix}"
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                        files[label] = stack.enter_context(path.open("wb"))
+                    files[label].write(batch.take(labels == label).compact().data[:-SLACK].data)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}" if np.isfinite(value) else ""
+    return str(value)

@@ -1,0 +1,105 @@
+"""What binning gives back."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mrmc.binning.assign import Assignment
+from mrmc.binning.composition import GC_OF_COLUMN
+from mrmc.binning.fragments import Fragments
+from mrmc.binning.pieces import Pieces
+from mrmc.reads.pool import Reads, sum_by
+
+LEFT_OUT = -1
+# Below these spans of a bin's typical piece, related species, and then all but distant ones, can hide in it.
+STRONG_SPAN, MODERATE_SPAN = 8000, 3000
+SMALLEST_GENOME = 100_000
+CLEARLY_DISTINCT = 1.3
+
+
+class Bin(NamedTuple):
+    name: str
+    reads: int
+    span: int  # bases of genome that the reads cover
+    depth: float
+    gc: float
+    piece_span: int  # half the span lies in pieces at least this long
+    confidence: float  # the mean of its reads'
+    nearest: str  # the bin that is least distinct from it; empty if it is the only one
+    distinctness: float  # from that bin; under 1, one genome could explain both
+    evidence: str  # weak, moderate or strong
+
+
+@dataclass(frozen=True)
+class Binning:
+    """`labels` and `confidence` have an entry per record, in input order. Label 0 is `bins[0]`; -1 is no bin."""
+
+    reads: Reads
+    labels: np.ndarray
+    confidence: np.ndarray
+    bins: list[Bin]
+    piece_labels: np.ndarray
+
+    @classmethod
+    def of(cls, reads: Reads, fragments: Fragments, pieces: Pieces, assignment: Assignment) -> "Binning":
+        """Each fragment goes where most of its bases point. Bins are numbered by size, and empty ones dropped."""
+        piece, owner, total = pieces.of_stretch, fragments.of_stretch, fragments.of_read.max() + 1
+        bases = fragments.stretches.lengths * (pieces.span[piece] > 0)
+        best, votes, all_votes = np.full(total, LEFT_OUT), np.zeros(total), np.bincount(owner, bases, total)
+        for cloud, column in enumerate(assignment.membership.T):
+            offer = np.bincount(owner, bases * column[piece], total)
+            best[offer > votes], votes = cloud, np.maximum(votes, offer)
+        clouds = assignment.membership.shape[1]
+        sizes = sum_by(best[fragments.of_read] + 1, reads.size, clouds + 1)[1:]
+        order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        number = np.full(clouds + 1, LEFT_OUT)
+        number[order] = np.arange(len(order))
+        labels, confidence = number[best][fragments.of_read], (votes / np.maximum(all_votes, 1))[fragments.of_read]
+
+        apart, bins = assignment.census.distinctness[np.ix_(order, order)], []
+        gc = pieces.words @ GC_OF_COLUMN / np.maximum(pieces.span, 1e-9)
+        spans = bases * (pieces.span / np.maximum(np.bincount(piece, bases), 1))[piece]
+        piece_labels = np.full(len(pieces.span), LEFT_OUT)
+        piece_labels[piece] = stretch_labels = number[best][owner]
+        for label, cloud in enumerate(order):
+            own = stretch_labels == label
+            inside, weights = piece[own], spans[own]
+            span, piece_span, nearest = weights.sum(), _median(pieces.span[inside], weights), apart[label].argmin()
+            bins.append(
+                Bin(
+                    name=f"bin{label + 1}",
+                    reads=int(sizes[cloud]),
+                    span=round(span),
+                    depth=_median(pieces.depth[inside], weights),
+                    gc=float(np.average(gc[inside], weights=weights)),
+                    piece_span=round(piece_span),
+                    confidence=float(np.average(confidence, weights=reads.size * (labels == label))),
+                    nearest=f"bin{nearest + 1}" if len(order) > 1 else "",
+                    distinctness=float(apart[label, nearest]),
+                    evidence=_evidence(span, piece_span, apart[label, nearest]),
+                )
+            )
+        return cls(reads, labels, confidence, bins, piece_labels)
+
+    def warnings(self) -> list[str]:
+        """Why the weak bins are weak."""
+        causes = {
+            "too little sequence to be a genome (amplicons belong in mrmc cluster)": lambda b: b.span < SMALLEST_GENOME,
+            "few overlaps, so composition was judged on short pieces, and related genomes may share a bin": (
+                lambda b: b.piece_span < MODERATE_SPAN
+            ),
+            "no more distinct from another bin than the parts of one genome can be": lambda b: b.distinctness < 1,
+        }
+        names = {cause: ", ".join(b.name for b in self.bins if applies(b)) for cause, applies in causes.items()}
+        return [f"Weak evidence for {bins}: {cause}." for cause, bins in names.items() if bins]
+
+
+def _evidence(span: float, piece_span: float, distinctness: float) -> str:
+    if span < SMALLEST_GENOME or piece_span < MODERATE_SPAN or distinctness < 1:
+        return "weak"
+    return "strong" if piece_span >= STRONG_SPAN and distinctness >= CLEARLY_DISTINCT else "moderate"
+
+
+def _median(values: np.ndarray, weights: np.ndarray) -> float:
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))

@@ -1,0 +1,132 @@
+"""Binning, from files to a result."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from mrmc.binning.assign import assign_pieces
+from mrmc.binning.depths import depths_in_headers, depths_in_table
+from mrmc.binning.files import REASON, write_reads, write_tables
+from mrmc.binning.fragments import NO_MATE, Fragments, find_mates, gather_fragments
+from mrmc.binning.overlaps import Overlaps, find_overlaps
+from mrmc.binning.pieces import Pieces, join_pieces
+from mrmc.binning.result import Binning
+from mrmc.errors import DataError, UsageError
+from mrmc.output.folder import result_folder, write_run_record
+from mrmc.progress import Stages, log
+from mrmc.reads.files import AnyPath, name_samples, read_batches
+from mrmc.reads.parser import Batch
+from mrmc.reads.pool import Reads, pool_batches
+from mrmc.texts import Texts
+from mrmc.threads import ahead, thread_count, use_threads
+
+MOST_BINS = 100
+LEAST_DEPTH = 0.1
+
+
+def bin_reads(
+    reads: AnyPath | Iterable[AnyPath],
+    output: AnyPath | None = None,
+    *,
+    bins: int | None = None,
+    contigs: bool = False,
+    depths: AnyPath | None = None,
+    threads: int | None = None,
+    report: bool = True,
+    force: bool = False,
+) -> Binning:
+    """Sort shotgun reads or contigs by genome, and write the result to `output` if that is given.
+
+    All the files are binned together, and mates stay together. The number of bins is found unless `bins` gives it.
+    The sequences are taken as contigs if `contigs` says so, if `depths` names a table of their depths, or if
+    their headers give those.
+    """
+    if bins is not None and not 1 <= bins <= MOST_BINS:
+        raise UsageError(f"bins must be from 1 to {MOST_BINS}, not {bins}.")
+    samples, stages = name_samples(reads), Stages()
+    # One BLAS thread: its sums then come out the same whatever the number of cores.
+    with (
+        use_threads(threads),
+        threadpool_limits(1, "blas"),
+        result_folder(output, force) if output else nullcontext() as folder,
+    ):
+        with stages.timed("read"):
+            pooled, sequences, records, headers = _read(samples)
+            depth = depths_in_table(depths, pooled.ids) if depths else depths_in_headers(headers)
+            contigs = contigs or depth is not None
+            mate = np.full(pooled.ids.size, NO_MATE) if contigs else find_mates(pooled)
+            fragments = gather_fragments(pooled, sequences, mate)
+        pieces = _pieces(fragments, contigs, depth, stages) if sequences.size else None
+        if pieces is None or not pieces.span.any():
+            raise DataError(f"No read of {', '.join(samples)} has four plain bases in a row. Check the files.")
+        with stages.timed("bin"):
+            assignment = assign_pieces(pieces, bins)
+            result = Binning.of(pooled, fragments, pieces, assignment)
+        reads_in, binned = int(pooled.size.sum()), sum(one.reads for one in result.bins)
+        facts = {
+            "reads_in": reads_in,
+            "reads_clustered": binned,
+            "reads_left_out": {REASON: reads_in - binned} if reads_in > binned else {},
+            "pairs": int(np.count_nonzero(mate != NO_MATE)) // 2,
+            "contigs": contigs,
+            "warnings": result.warnings() + _shortfall(len(result.bins), bins),
+        }
+        if folder:
+            with stages.timed("write"):
+                write_tables(result, folder)
+                write_reads(result, records, folder)
+                if report:
+                    from mrmc.binning.report import write_bin_report
+
+                    write_bin_report(folder, result, pieces, assignment, asked_bins=bins, **facts)
+            parameters = {"bins": bins, "contigs": contigs, "depths": depths, "threads": thread_count()}
+            write_run_record(
+                folder, "bin", parameters=parameters, inputs=samples, seconds=stages, bins=len(result.bins), **facts
+            )
+    _log_summary(len(result.bins), facts)
+    return result
+
+
+def _read(samples: dict[str, Path]) -> tuple[Reads, Texts, list[list[Texts]], list[Texts]]:
+    """The reads, their distinct sequences, each sample's records as written, and all headers."""
+    records: list[list[Texts]] = [[] for _ in samples]
+    headers = []
+
+    def batches() -> Iterator[tuple[int, Batch]]:
+        for sample, path in enumerate(samples.values()):
+            for batch in read_batches(path):
+                records[sample].append(batch.records)
+                headers.append(batch.headers)
+                yield sample, batch._replace(ids=batch.ids.compact())
+
+    reads, distinct = pool_batches(list(samples), ahead(batches()), both_strands=True)
+    return reads, distinct.sequences, records, headers
+
+
+def _pieces(fragments: Fragments, contigs: bool, depth_of_read: np.ndarray | None, stages: Stages) -> Pieces:
+    stretches, owner = fragments.stretches, fragments.of_stretch
+    with stages.timed("overlap"):
+        # What contigs share are genes of related genomes, not overlaps.
+        overlaps = Overlaps.none(stretches.size) if contigs else find_overlaps(stretches, owner)
+    depth = overlaps.depth
+    if depth_of_read is not None:
+        mean = np.bincount(fragments.of_read, depth_of_read) / np.bincount(fragments.of_read)
+        depth = np.maximum(mean[owner], LEAST_DEPTH)
+    with stages.timed("compose"):
+        return join_pieces(stretches, owner, overlaps, depth)
+
+
+def _shortfall(found: int, asked: int | None) -> list[str]:
+    return [f"{asked} bins were asked for, but the reads fill only {found}."] if asked and found < asked else []
+
+
+def _log_summary(bins: int, facts: dict) -> None:
+    kind = "contigs" if facts["contigs"] else f"reads ({facts['pairs']:,} pairs)" if facts["pairs"] else "reads"
+    log.info(f"{facts['reads_in']:,} {kind}: {bins} bin{'s' * (bins > 1)}.")
+    for reason, count in facts["reads_left_out"].items():
+        log.info(f"Left out: {count:,} reads ({reason}).")
+    for warning in facts["warnings"]:
+        log.warning(warning)

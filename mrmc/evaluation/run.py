@@ -1,0 +1,137 @@
+"""Score clusterings, ours or another program's."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from mrmc.errors import DataError, UsageError
+from mrmc.evaluation.formats import Clusters, plain_ids, read_clusters, read_truth, recorded_inputs
+from mrmc.evaluation.scores import LEFT_OUT, agreement, clusters_holding
+from mrmc.evaluation.similarity import LONGEST, weighted_similarity
+from mrmc.progress import log
+from mrmc.reads.files import AnyPath, name_samples
+from mrmc.reads.pool import pool_files, sum_by
+from mrmc.texts import Texts
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One clustering's scores. Those that need the truth, or the reads, are None without them."""
+
+    result: str
+    reads: int
+    left_out: int
+    clusters: int
+    large_clusters: int  # with more reads than `above`
+    clusters_99: int  # the fewest that hold 99% of the clustered reads
+    w_acc: float | None = None  # percent
+    w_sim: float | None = None  # percent, over the large clusters
+    w_sim_error: float | None = None  # its standard error; 0 if exact
+    ari: float | None = None
+    completeness: float | None = None
+    mcc: float | None = None
+
+
+def evaluate(
+    results: AnyPath | Iterable[AnyPath],
+    truth: AnyPath | None = None,
+    *,
+    reads: AnyPath | Iterable[AnyPath] | None = None,
+    above: int = 50,
+    similarity: bool = True,
+) -> list[Scores]:
+    """Score each clustering in `results`: mrmc result folders or their tables, .uc files and .clstr files.
+
+    `truth` is a table of each read's source. W.Sim is over the clusters of more than `above` reads, and needs the
+    `reads`, which an mrmc result names by itself. `similarity=False` skips it.
+    """
+    if above < 1:
+        raise UsageError(f"above must be at least 1, not {above}.")
+    sources = read_truth(Path(truth)) if truth else None
+    given, sequences_of = name_samples(reads) if reads else None, cache(_read_sequences)
+    found = []
+    for path in map(Path, [results] if isinstance(results, str | os.PathLike) else results):
+        for clusters in read_clusters(path):
+            label = pd.factorize(clusters.rows.cluster.mask(clusters.rows.cluster == ""))[0]
+            size = clusters.rows["size"].to_numpy()
+            in_cluster = sum_by(label + 1, size, label.max() + 2)
+            left_out, sizes = int(in_cluster[0]), in_cluster[1:]
+            counts = len(sizes), int((sizes > above).sum()), clusters_holding(sizes, 99)
+            scores = Scores(clusters.name, int(size.sum()), left_out, *counts)
+            if sources is not None:
+                scores = replace(scores, **_against_truth(clusters, label, sources, str(truth)))
+            if similarity and scores.large_clusters and (samples := given or _usable_inputs(path)):
+                in_large = (label != LEFT_OUT) & (sizes > above)[label]
+                scores = replace(scores, **_w_sim(clusters, label, in_large, *sequences_of(*samples.items())))
+            found.append(scores)
+    return found
+
+
+def _against_truth(clusters: Clusters, label: np.ndarray, truth: pd.DataFrame, name: str) -> dict:
+    source = _look_up(clusters, truth.assign(value=pd.factorize(truth.source)[0]), name)
+    known, size = source != UNKNOWN, clusters.rows["size"].to_numpy()
+    if not known.any():
+        raise DataError(f"{name} names no read of {clusters.name}, such as {clusters.rows.read_id[0]!r}. Check both.")
+    if not known.all():
+        log.warning(f"{size[~known].sum():,} reads of {clusters.name} have no source in {name}, and are not scored.")
+    # One spare row may be the header of a table with two columns.
+    if (missing := len(truth) - size[known].sum()) > 1:
+        log.warning(f"{name} has {missing:,} more reads than {clusters.name}. They are not scored.")
+    scores = agreement(label[known], source[known], size[known])._asdict()
+    return {score: value for score, value in scores.items() if not np.isnan(value)}
+
+
+def _w_sim(clusters: Clusters, label: np.ndarray, chosen: np.ndarray, reads: pd.DataFrame, sequences: Texts) -> dict:
+    sequence = _look_up(clusters, reads, "the reads")
+    if (absent := chosen & (sequence == UNKNOWN)).any():
+        example = clusters.rows.read_id[absent.argmax()]
+        raise DataError(f"{example!r} of {clusters.name} is not among the reads. Name its file with --reads.")
+    if sequences.lengths[sequence[chosen]].max() > LONGEST:
+        log.warning(f"No W.Sim for {clusters.name}: sequences of over {LONGEST:,} bases are too long to align.")
+        return {}
+    found = weighted_similarity(label[chosen], sequence[chosen], clusters.rows["size"].to_numpy()[chosen], sequences)
+    return {"w_sim": found.percent, "w_sim_error": found.error}
+
+
+def _look_up(clusters: Clusters, table: pd.DataFrame, name: str) -> np.ndarray:
+    """Each read's `value` in `table`, by its id and, where that is not enough, by its sample and then its turn."""
+    rows, keys = clusters.rows, ["read_id"]
+    if clusters.id_width:
+        table = table.assign(read_id=table.read_id.str[: clusters.id_width])
+    distinct = table.drop_duplicates([*keys, "value"])
+    if (
+        "sample" in rows
+        and "sample" in table
+        and (distinct.read_id.duplicated().any() or rows.read_id.duplicated().any())
+    ):
+        keys += ["sample"] if rows["sample"].isin(table["sample"]).any() else []
+        distinct = table.drop_duplicates([*keys, "value"])
+    if (clash := distinct.duplicated(keys) & distinct.read_id.isin(rows.read_id)).any():
+        # mrmc's tables list every read in input order, so the nth of a name is the nth in the file.
+        if "sample" not in keys or len(rows.merge(table[keys].drop_duplicates())) != len(table):
+            advice = "Run CD-HIT with -d 0." if clusters.id_width else "Give each read an id of its own."
+            raise DataError(f"{distinct.read_id[clash].iloc[0]!r} of {clusters.name} is ambiguous in {name}. {advice}")
+        rows, distinct = (frame.assign(turn=frame.groupby(keys).cumcount()) for frame in (rows, table))
+        keys += ["turn"]
+    return rows[keys].merge(distinct, "left", keys).value.fillna(UNKNOWN).to_numpy(np.int64)
+
+
+def _usable_inputs(result: Path) -> dict[str, Path]:
+    samples = recorded_inputs(result)
+    if gone := [path for path in samples.values() if not path.is_file()]:
+        log.warning(f"No W.Sim for {result}: {gone[0]} is not found from here. Name the reads with --reads.")
+    return {} if gone else samples
+
+
+def _read_sequences(*samples: tuple[str, Path]) -> tuple[pd.DataFrame, Texts]:
+    reads, distinct = pool_files(dict(samples), both_strands=True)
+    ids = pd.Series([name.decode(errors="replace") for name in reads.ids.tolist()], dtype=object)
+    sample = np.array(reads.sample_names, object)[reads.sample]
+    return pd.DataFrame({"read_id": plain_ids(ids), "sample": sample, "value": reads.sequence}), distinct.sequences

@@ -1,0 +1,76 @@
+"""How well clusters agree with the truth."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mrmc.reads.pool import sum_by
+
+LEFT_OUT = -1
+
+
+class Agreement(NamedTuple):
+    w_acc: float  # in percent, as in the paper
+    ari: float
+    completeness: float
+    mcc: float
+
+
+def agreement(cluster: np.ndarray, source: np.ndarray, size: np.ndarray) -> Agreement:
+    """Each record has a cluster and a source, numbered from 0, and stands for `size` reads.
+
+    A read that was left out (cluster -1) has no part in W.Acc. In the other scores it is a cluster of its own,
+    so that dropping hard reads gains nothing.
+    """
+    sources, kept = source.max() + 1, cluster != LEFT_OUT
+    cells, cell = np.unique(cluster[kept].astype(np.int64) * sources + source[kept], return_inverse=True)
+    cell_cluster, cell_source = np.divmod(cells, sources)
+    in_cell, in_source = sum_by(cell, size[kept], len(cells)), sum_by(source, size, sources)
+    in_cluster = sum_by(cell_cluster, in_cell, cluster.max() + 1)
+    commonest = np.zeros_like(in_cluster)
+    np.maximum.at(commonest, cell_cluster, in_cell)
+
+    reads = int(size.sum())
+    pairs = _pairs(in_cell), _pairs(in_cluster), _pairs(in_source), math.comb(reads, 2)
+    # Entropies times the number of reads: of the clusters, and of the clusters within each source.
+    left_out = sum_by(source[~kept], size[~kept], sources)
+    overall = _surprise(in_cluster, in_cluster / reads) + left_out.sum() * math.log(reads)
+    within = _surprise(in_cell, in_cell / in_source[cell_source]) + left_out @ np.log(np.maximum(in_source, 1))
+    return Agreement(
+        w_acc=float(100 * commonest.sum() / in_cluster.sum()) if kept.any() else math.nan,
+        ari=adjusted_rand(*pairs),
+        completeness=max(0.0, float(1 - within / overall)) if overall else 1.0,
+        mcc=matthews(*pairs),
+    )
+
+
+def adjusted_rand(both: int, together: int, related: int, pairs: int) -> float:
+    """From counts of pairs: in one cluster and related, in one cluster, related, and all."""
+    if both == together == related:
+        return 1.0
+    return 2 * (both * pairs - together * related) / ((together + related) * pairs - 2 * together * related)
+
+
+def matthews(both: int, together: int, related: int, pairs: int) -> float:
+    """From the same counts. Where one side puts all pairs in one class, it is 1 if the other agrees, else 0."""
+    if both == together == related:
+        return 1.0
+    spread = together * related * (pairs - together) * (pairs - related)
+    return (both * pairs - together * related) / math.sqrt(spread) if spread else 0.0
+
+
+def clusters_holding(sizes: np.ndarray, percent: int) -> int:
+    """The fewest clusters that hold this share of the clustered reads."""
+    held = np.cumsum(np.r_[0, np.sort(sizes)[::-1]])
+    return int(np.searchsorted(held, -(-int(held[-1]) * percent // 100)))
+
+
+def _pairs(sizes: np.ndarray) -> int:
+    """In Python's integers, since annotated sizes overflow 64 bits here."""
+    values, counts = np.unique(sizes, return_counts=True)
+    return sum(math.comb(value, 2) * count for value, count in zip(values.tolist(), counts.tolist(), strict=True))
+
+
+def _surprise(counts: np.ndarray, shares: np.ndarray) -> float:
+    return float(-counts[counts > 0] @ np.log(shares[counts > 0]))
