@@ -1,5 +1,7 @@
 """How well `mrmc consensus` finds known groups, and how seldom it invents them. No figure here depends on load."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 from harness import HERE, Bench, main, row
@@ -77,6 +79,7 @@ def simulated(_: Bench) -> None:
         "heavy tails (t, 3 degrees)": (1, lambda random: random.standard_t(3, (60, 200))),
         "uniform in 20 dimensions": (1, lambda random: random.random((80, 20))),
         "uniform in a square": (1, lambda random: random.random((100, 2))),
+        "an even gradient": (1, lambda random: np.linspace(0, 3, 60)[:, None] + random.normal(size=(60, 200))),
         "one community, 50-fold depths": (1, lambda random: community(random, 0)),
         "one community that varies, 50-fold depths": (1, lambda random: community(random, 0.5)),
         "two communities, 50-fold depths": (2, lambda random: community(random, 0.5, 2)),
@@ -92,4 +95,5 @@ def simulated(_: Bench) -> None:
 
 
 if __name__ == "__main__":
+    logging.disable(logging.WARNING)
     main(labelled, paper, simulated)

@@ -42,7 +42,8 @@ def make_tracks(prepared: Prepared) -> list[Track]:
     """The annotations that vary, and what the table itself says about the quality of each sample."""
     raw, transform = prepared.raw, prepared.settings.transform
     tracks = [_track(name, texts) for name, texts in raw.annotations.items()]
-    if raw.community or transform in (*RELATIVE, "log2") or np.nanmin(raw.values) >= 0 == np.nansum(raw.values[0] % 1):
+    may_be_counts = np.nanmin(raw.values) >= 0 and not np.nansum(raw.values[0] % 1)
+    if may_be_counts or transform in (*RELATIVE, "log2"):
         totals = np.nansum(raw.values, axis=1)
         if np.ptp(totals) > 0.25 * abs(np.median(totals)):
             tracks.append(Track("depth (the sample's total)", totals))

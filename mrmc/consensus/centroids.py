@@ -21,7 +21,7 @@ LAST_RADIUS = 0.2
 
 @kernel
 def kmeans(squares: np.ndarray, drawn: np.ndarray, k: int, chances: np.ndarray) -> np.ndarray:
-    """The best of one run of Hartigan's method for each row of `chances`."""
+    """The best of one run of Hartigan's method for each of `chances`."""
     best, least = np.zeros(len(drawn), np.int64), np.inf
     for start in range(len(chances)):
         labels = seed_clusters(squares, drawn, k, chances[start])
@@ -33,21 +33,29 @@ def kmeans(squares: np.ndarray, drawn: np.ndarray, k: int, chances: np.ndarray) 
 
 @kernel
 def seed_clusters(squares: np.ndarray, drawn: np.ndarray, k: int, chances: np.ndarray) -> np.ndarray:
-    """Each sample's nearest of k seeds, which are picked as in k-means++."""
+    """Each sample's nearest of k seeds. As in greedy k-means++, seed c is the best of those that chances[c] draw."""
     labels = np.zeros(len(drawn), np.int64)
-    nearest = np.full(len(drawn), np.inf)
-    seed = int(chances[0] * len(drawn))
-    for cluster in range(k):
-        row, total = squares[drawn[seed]], 0.0
+    nearest = np.empty(len(drawn))
+    row, total = squares[drawn[int(chances[0, 0] * len(drawn))]], 0.0
+    for i in range(len(drawn)):
+        nearest[i] = row[drawn[i]]
+        total += nearest[i]
+    for cluster in range(1, k):
+        least = np.inf
+        for chance in chances[cluster]:
+            pick, left = 0, chance * total
+            while pick + 1 < len(drawn) and left >= nearest[pick]:
+                left -= nearest[pick]
+                pick += 1
+            candidate, cost = squares[drawn[pick]], 0.0
+            for i in range(len(drawn)):
+                cost += min(nearest[i], candidate[drawn[i]])
+            if cost < least:
+                row, least = candidate, cost
+        total = least
         for i in range(len(drawn)):
             if row[drawn[i]] < nearest[i]:
                 labels[i], nearest[i] = cluster, row[drawn[i]]
-            total += nearest[i]
-        if cluster + 1 < k:
-            seed, left = 0, chances[cluster + 1] * total
-            while seed + 1 < len(drawn) and left >= nearest[seed]:
-                left -= nearest[seed]
-                seed += 1
     return labels
 
 

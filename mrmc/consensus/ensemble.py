@@ -13,7 +13,7 @@ from mrmc.errors import DataError
 from mrmc.native.jit import kernel
 from mrmc.progress import Progress
 
-KMEANS_STARTS = 3
+KMEANS_STARTS, SEED_TRIALS = 3, 3
 # Resamples go to a thread in batches of about this many distances.
 BATCH_DISTANCES = 1 << 19
 
@@ -39,7 +39,7 @@ def make_draws(samples: int, settings: Settings) -> list[Draw]:
     return [
         Draw(
             np.sort(random.choice(samples, drawn_count(samples, settings), replace=False)),
-            random.random((KMEANS_STARTS, LARGEST_K)),
+            random.random((KMEANS_STARTS, LARGEST_K, SEED_TRIALS)),
             int(random.integers(1 << 63)),
         )
         for _ in range(settings.subsamples)

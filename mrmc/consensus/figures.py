@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 
 from mrmc.consensus.associations import Track
 from mrmc.consensus.clustering import CDF_STEPS, Clustering
-from mrmc.consensus.recommend import STABILITY_Z, TIGHTNESS_Z
+from mrmc.consensus.recommend import LEAST_Z
 from mrmc.consensus.result import Consensus
 from mrmc.consensus.write import shown_samples
 from mrmc.report.page import COLOURS
@@ -93,12 +93,12 @@ def evidence(result: Consensus) -> Figure:
     left.plot(list(result.clusterings), [one.pac for one in result.clusterings.values()], "o-", color=COLOURS[0])
     left.lines[0].set_label("data")
     if result.evidence:
-        ks, (stable, tight, _, null, spread) = list(result.evidence), np.array(list(result.evidence.values())).T
+        ks, (*scores, null, spread) = list(result.evidence), np.array(list(result.evidence.values())).T
         left.errorbar(ks, null, spread, fmt="s--", color="#888888", capsize=3, label="null data, mean and sd")
         right = figure.add_subplot(1, 2, 2, xlabel="k", ylabel="standard deviations better than null", xticks=ks)
-        for name, z, bar, colour in (("stability", stable, STABILITY_Z, 0), ("tightness", tight, TIGHTNESS_Z, 1)):
-            right.plot(ks, z, "o-", color=COLOURS[colour], label=f"{name} (needs {bar:g})")
-            right.axhline(bar, color=COLOURS[colour], linestyle=":")
+        for (name, least), z, colour in zip(LEAST_Z.items(), scores, COLOURS, strict=False):
+            right.plot(ks, z, "o-", color=colour, label=f"{name.replace('_', ' ')} (needs {least})")
+            right.axhline(least, color=colour, linestyle=":")
         right.legend(frameon=False, fontsize=9)
     left.set_ylim(bottom=-0.02)
     left.legend(frameon=False, fontsize=9)

@@ -1,7 +1,8 @@
 """Compare the data with null data that have the same covariance and no groups.
 
 Rotating the samples at random keeps the covariance of the features exactly, and dissolves any groups. If the samples
-come from one normal distribution, the real table is just one more such rotation (Langsrud 2005).
+come from one normal distribution, the real table is just one more such rotation. Samples that are spread evenly,
+as along a gradient, cut into tighter pieces than normal ones do, so each null table has a flat twin to rule that out.
 """
 
 from dataclasses import replace
@@ -13,7 +14,6 @@ from mrmc.consensus import centroids, ensemble
 from mrmc.consensus.components import principal_components, principal_coordinates
 from mrmc.consensus.distances import Space
 from mrmc.consensus.prepare import Journal, Prepared, prepare
-from mrmc.consensus.settings import Settings
 from mrmc.consensus.transforms import RELATIVE
 from mrmc.progress import Progress
 from mrmc.threads import in_parallel
@@ -27,11 +27,11 @@ LEAST_SCORE = 1e-3
 
 
 class Evidence(NamedTuple):
-    """At one k: by how many of their standard deviations the data beat the null tables, and both sides' PAC."""
+    """At one k: by how many of their standard deviations the data beat the null tables, and those tables' PAC."""
 
     stability_z: float
     tightness_z: float
-    tested_pac: float
+    flat_z: float
     null_pac: float
     null_pac_sd: float
 
@@ -51,20 +51,23 @@ def compare_with_null(prepared: Prepared, journal: Journal) -> dict[int, Evidenc
     shape = (lengths[:, None] * axes)[: len(points) - 1]
 
     def score(table: int) -> np.ndarray:
-        noise = np.random.default_rng([settings.seed, 2, table]).normal(size=(len(points), len(shape)))
-        space = Space(centre + _orthonormal(noise) @ shape if table else points, metric)
-        return _scores(space, draws, algorithms, settings)
+        """Table 0 is the real one, and stands in for its flat twin too."""
+        random, size = np.random.default_rng([settings.seed, 2, table]), (len(points), len(shape))
+        normal, flat = (
+            Space(centre + _orthonormal(noise) @ shape if table else points, metric)
+            for noise in (random.normal(size=size), random.uniform(size=size))
+        )
+        instability, pac = _instability(ensemble.vote(normal, draws, algorithms, settings))
+        looseness = [_looseness(space, draws, ks) for space in (normal, flat)]
+        return np.vstack([np.log(np.array([instability, *looseness]) + LEAST_SCORE), pac])
 
     progress, scores = Progress("null tables", NULL_TABLES + 1), []
     for one in in_parallel(score, range(NULL_TABLES + 1)):
         scores.append(one)
         progress.advance()
-    real, null = scores[0], np.array(scores[1:])
-    mean, deviation = null.mean(axis=0), null.std(axis=0, ddof=1)
+    real, mean, deviation = scores[0], np.mean(scores[1:], axis=0), np.std(scores[1:], axis=0, ddof=1)
     z = (mean - real) / np.maximum(deviation, 1e-6)
-    return {
-        k: Evidence(*map(float, (z[i, 0], z[i, 1], real[i, 2], mean[i, 2], deviation[i, 2]))) for i, k in enumerate(ks)
-    }
+    return dict(zip(ks, map(Evidence._make, np.vstack([z[:3], mean[3], deviation[3]]).T.tolist()), strict=True))
 
 
 def _orthonormal(noise: np.ndarray) -> np.ndarray:
@@ -73,20 +76,20 @@ def _orthonormal(noise: np.ndarray) -> np.ndarray:
     return columns * np.sign(triangle.diagonal())
 
 
-def _scores(
-    space: Space, draws: list[ensemble.Draw], algorithms: list[ensemble.Algorithm], settings: Settings
-) -> np.ndarray:
-    """For each k: the log of instability, the log of the share of variance that k-means leaves, and PAC."""
-    everyone = np.arange(len(space.values))
-    total = space.squares.sum(dtype=np.float64) / (2 * len(everyone))
+def _instability(votes: np.ndarray) -> np.ndarray:
+    """For each k, the mean variance of a pair's votes; and PAC, which is coarser."""
+    matrices = np.array([ensemble.consensus_matrix(cast)[np.tril_indices(len(cast), -1)] for cast in votes])
+    return np.mean([matrices * (1 - matrices), (matrices > 0.1) & (matrices <= 0.9)], axis=2)
+
+
+def _looseness(space: Space, draws: list[ensemble.Draw], ks: list[int]) -> list[float]:
+    """For each k, the share of the variance that k-means leaves within clusters."""
+    squares, everyone = space.squares, np.arange(len(space.values))
+    total = squares.sum(dtype=np.float64) / (2 * len(everyone))
     chances = np.concatenate([draw.chances for draw in draws[:4]])
-    scores = []
-    for k, votes in zip(settings.ks, ensemble.vote(space, draws, algorithms, settings), strict=True):
-        matrix = ensemble.consensus_matrix(votes)
-        scatter = centroids.hartigan(space.squares, everyone, k, centroids.kmeans(space.squares, everyone, k, chances))
-        logs = np.log(np.array([np.mean(matrix * (1 - matrix)), scatter / total]) + LEAST_SCORE)
-        scores.append([*logs, np.count_nonzero((matrix > 0.1) & (matrix <= 0.9)) / (matrix.size - len(matrix))])
-    return np.array(scores)
+    return [
+        centroids.hartigan(squares, everyone, k, centroids.kmeans(squares, everyone, k, chances)) / total for k in ks
+    ]
 
 
 def _points(prepared: Prepared, random: np.random.Generator, journal: Journal) -> tuple[np.ndarray, str]:

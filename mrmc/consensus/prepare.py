@@ -19,7 +19,7 @@ FEWEST_SAMPLES = 4
 MOST_MISSING = 0.5
 # By default, PCA selects features only where there are more than this.
 FEW_FEATURES = 200
-# An outlier's nearest sample is this many times as far as that of nine samples in ten.
+# An outlier's nearest sample is this many times as far as the median pair, and as that of nine samples in ten.
 OUTLIER_RATIO = 1.5
 
 
@@ -106,7 +106,7 @@ def find_outliers(space: Space) -> np.ndarray:
     usual = np.median(squares[::step, ::step])
     np.fill_diagonal(squares, np.inf)
     nearest = squares.min(axis=1)
-    far = nearest > max(usual, OUTLIER_RATIO**2 * np.quantile(nearest, 0.9, method="lower"))
+    far = nearest > OUTLIER_RATIO**2 * max(usual, np.quantile(nearest, 0.9, method="lower"))
     return far & (far.sum() <= min(max(2, len(far) // 50), len(far) - FEWEST_SAMPLES))
 
 

@@ -7,7 +7,7 @@ from mrmc.consensus.null import Evidence
 FEWEST_TO_TEST, FEWEST_TO_DENY = 10, 20
 # Stability has a ceiling, which null data with one long axis come close to. Tightness has none, so it
 # carries the burden of proof, with a margin for trying several k.
-STABILITY_Z, TIGHTNESS_Z = 1.0, 3.0
+LEAST_Z = {"stability_z": 1, "tightness_z": 3, "flat_z": 2}
 MOST_PAC = 0.4
 CLEAR_SEPARATION = 0.9
 
@@ -19,7 +19,7 @@ def is_supported(clustering: Clustering, evidence: dict[int, Evidence] | None) -
     if evidence is None:
         return True
     found = evidence.get(clustering.k)
-    beats_null = found is not None and found.stability_z >= STABILITY_Z and found.tightness_z >= TIGHTNESS_Z
+    beats_null = found is not None and all(getattr(found, name) >= least for name, least in LEAST_Z.items())
     return beats_null and clustering.pac <= MOST_PAC
 
 

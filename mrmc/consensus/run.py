@@ -138,7 +138,7 @@ def _analyse(table: Table, settings: Settings, stages: Stages, journal: Journal)
     associations = [found for k, one in clusterings.items() for found in find_associations(tracks, k, one.labels)]
     warnings = [
         f"The groups at k {best_k} follow {found.annotation} (strength {found.strength:.2f}, q {found.q:.1g}). "
-        "If that is technical, so may the groups be (see --batch and --transform)."
+        "If that is a technical matter, the groups may be an artefact (see --batch and --transform)."
         for found in sorted(associations, key=lambda found: -found.strength)
         if found.k == best_k and found.is_followed
     ]

@@ -30,6 +30,9 @@ def read_annotations(path: AnyPath, samples: Sequence[str]) -> Annotations:
         raise DataError(f"{path} starts with the sample {sheet.header[key]!r}. Add a header that names the columns.")
     if repeated := [name for name, count in Counter(sheet.header).items() if name and count > 1]:
         raise DataError(f"{path}: more than one column is named {some(repeated)}. Rename one.")
+    for place, name in enumerate(sheet.header):
+        if not name and place not in (0, key) and any(row[place] for row in body):
+            raise DataError(f"{path}: column {place + 1} has no name. The header must be one row that names them all.")
     columns = {name: [row[place] for row in body] for place, name in enumerate(sheet.header) if name and place != key}
     return _aligned(columns, [row[key] for row in body], samples, str(path))
 

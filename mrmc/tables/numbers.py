@@ -1,4 +1,4 @@
-"""Turn cells into numbers, without guessing what a comma means."""
+"""Turn cells into numbers, without guessing what a comma or a point means."""
 
 import math
 import re
@@ -9,8 +9,11 @@ from mrmc.errors import DataError
 from mrmc.tables.rows import MISSING, AnyPath
 
 DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
-# 1,234 is just over one in some countries, and over a thousand in others.
-AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+# 1,234 and 1.234 are just over one in some countries, and over a thousand in others.
+AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+# These two search a row whose cells each stand between tabs.
+CLEAR_POINT = re.compile(rf"\t(?!{AMBIGUOUS.pattern}\s)[+-]?\d*\.\d")
+WHOLE_NUMBER = re.compile(r"\t[+-]?[1-9]\d{1,2}\t")
 
 
 def number_in(cell: str) -> float | None:
@@ -25,16 +28,20 @@ def number_in(cell: str) -> float | None:
 
 
 class NumberReader:
-    """Reads a file's rows, then checks that their commas can only have been decimal commas."""
+    """Reads a file's rows, then checks that none of its commas and points can have marked thousands."""
 
     def __init__(self, path: AnyPath, columns: list[str]) -> None:
         self.path, self.columns = path, columns
-        self.first_comma = ""
-        self.has_point = self.has_decimal_comma = False
+        self.first_comma = self.first_point = ""
+        self.has_clear_comma = self.has_clear_point = self.has_whole_number = False
 
     def read(self, line: int, cells: list[str]) -> np.ndarray:
-        text = "".join(cells)
-        self.has_point = self.has_point or any("." in cell and cell.strip() != "." for cell in cells if "." in text)
+        text = "\t".join(["", *cells, ""])
+        if not self.has_clear_point and "." in text:
+            self.has_clear_point = bool(CLEAR_POINT.search(text))
+            self.has_whole_number = self.has_whole_number or bool(WHOLE_NUMBER.search(text))
+            if not self.first_point and (found := re.search(r"[\d+-]*\.\d+", text)):
+                self.first_point = f"{self.path}, line {line} holds {found[0]!r}"
         try:
             if "_" not in text:  # Python reads 1_2 as 12
                 return np.array(cells, np.float64)
@@ -43,10 +50,13 @@ class NumberReader:
         return np.array([self._read_cell(line, column, cell) for column, cell in zip(self.columns, cells, strict=True)])
 
     def finish(self) -> None:
-        if self.first_comma and (self.has_point or not self.has_decimal_comma):
+        unclear_comma = self.first_comma if self.first_point or not self.has_clear_comma else ""
+        # Whoever writes three decimals throughout writes 12.000, so a bare 12 hints at thousands.
+        unclear_point = self.first_point if self.has_whole_number and not self.has_clear_point else ""
+        if unclear := unclear_comma or unclear_point:
             raise DataError(
-                f"{self.first_comma}, where the comma could mark decimals or thousands. "
-                "Save the table with decimal points and no thousands separators, or as .xlsx."
+                f"{unclear}, where the {'comma' if unclear_comma else 'point'} could mark decimals or thousands. "
+                "Save the table with decimal points throughout and no thousands separators, or as .xlsx."
             )
 
     def _read_cell(self, line: int, column: str, cell: str) -> float:
@@ -56,7 +66,7 @@ class NumberReader:
                 f"{self.path}, line {line}, column {column!r}: {cell[:40]!r} is not a number. "
                 "Write plain numbers, without units or thousands separators, and NA where one is missing."
             )
-        if "," in cell and not (self.first_comma and self.has_decimal_comma):
+        if "," in cell and not self.has_clear_comma:
             self.first_comma = self.first_comma or f"{self.path}, line {line}, column {column!r} holds {cell!r}"
-            self.has_decimal_comma = not AMBIGUOUS.fullmatch(cell.strip())
+            self.has_clear_comma = not AMBIGUOUS.fullmatch(cell.strip())
         return number

@@ -85,8 +85,9 @@ def _read_sheet(sheet: Sheet, path: AnyPath, samples_in_rows: bool = False, desc
         for place, column in texts.items():
             column.append(name_in(cells[place]))
     reader.finish()
+    notes = _check_row_names(path, corner, rows)
     table = _oriented(np.array(numbers).reshape(len(rows), len(columns)), corner, rows, columns, samples_in_rows)
-    table.source = str(path)
+    table.source, table.notes = str(path), notes
     table.community |= any("from biom file" in title.cells[0] for title in sheet.titles)
     if samples_in_rows:
         table.annotations = {sheet.header[place]: column for place, column in texts.items() if sheet.header[place]}
@@ -95,6 +96,18 @@ def _read_sheet(sheet: Sheet, path: AnyPath, samples_in_rows: bool = False, desc
     if sheet.titles:
         table.notes.append(f"Skipped above the header: {some([title.cells[0][:60] for title in sheet.titles])}.")
     return table
+
+
+def _check_row_names(path: AnyPath, corner: str, rows: list[str]) -> list[str]:
+    """Without a column of names, the first column of values would silently take its place."""
+    if not rows or HEADING.fullmatch(corner) or any(number_in(name) is None for name in rows):
+        return []
+    if not all(map(str.isdigit, rows)) or len(set(rows)) < len(rows):
+        raise DataError(
+            f"{path}: the first column, {corner!r}, holds numbers where the rows' names belong. "
+            'Put a column of names first; if these are the names, head them "id".'
+        )
+    return [f"The numbers in the first column, {corner!r}, were taken as names."]
 
 
 def _holds_text(sheet: Sheet, place: int) -> bool:
