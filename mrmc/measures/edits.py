@@ -14,9 +14,9 @@ from mrmc.reads.letters import AMBIGUOUS, BASE_CODE, BASES
 from mrmc.texts import shared_prefix
 
 # Diagonal transition costs the square of the edits, bit vectors the length times the band: they cross near here.
-FEW_EDITS = 32
+FEW_EDITS = 24
 PADDING = 3 * lanes.WIDTH
-ROWS_BETWEEN_CHECKS = 64
+ROWS_BETWEEN_CHECKS = 32
 
 Stretch = tuple[int, int]  # start and length
 

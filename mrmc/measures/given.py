@@ -31,7 +31,7 @@ class Given(NamedTuple):
         return 0
 
     @inner
-    def enter(self, index: Postings, sequence: int, slot: int) -> None:
+    def enter(self, index: Postings, scratch: Scratch, sequence: int, slot: int) -> None:
         pass
 
     @inner

@@ -20,9 +20,10 @@ from mrmc.measures.postings import (
     Postings,
     Scratch,
     bucket_of,
+    length_from,
     list_all,
     nominate,
-    post,
+    post_all,
     probe,
 )
 from mrmc.native import lanes
@@ -31,7 +32,9 @@ from mrmc.reads.letters import is_base, write_reverse_complement
 from mrmc.texts import Texts, append_text
 
 SHORTEST, LONGEST, PIECE = range(3)  # columns of `classes`
-LONGEST_OVER_SHORTEST = 1.25
+LONGEST_OVER_SHORTEST = 1.3
+# Reading an index list this long costs about as much as one comparison that it may save.
+CHEAP_LIST = 256
 PIECE_LENGTHS = range(16, 4, -1)
 
 
@@ -71,14 +74,15 @@ class Identity(NamedTuple):
         return (3 + 8) * self.room
 
     @inner
-    def enter(self, index: Postings, sequence: int, slot: int) -> None:
+    def enter(self, index: Postings, scratch: Scratch, sequence: int, slot: int) -> None:
         start, length = self.sequences.starts[sequence], self.sequences.lengths[sequence]
         group = 0
         while self.classes[group, LONGEST] < length:
             group += 1
         k = self.classes[group, PIECE]
-        for position in range(start, start + length - k + 1):
-            post(index, bucket_of(index, _token(self.sequences.data, position, k, group)), slot)
+        for offset in range(length - k + 1):
+            scratch.buckets[offset] = bucket_of(index, _token(self.sequences.data, start + offset, k, group))
+        post_all(index, scratch, max(0, length - k + 1), slot)
 
     @inner
     def focus(self, scratch: Scratch, query: int) -> None:
@@ -106,12 +110,10 @@ class Identity(NamedTuple):
                 continue
             pieces, edits = length // k, allowed(min(length, longest), bound)
             spare = edits + _pieces_outside(length, shortest, k, edits)
-            cheap = CHEAP * (edits + 1)
+            cheap = max(CHEAP_LIST, 4 * edits)
             for strand in range(self.strands):
-                for piece in range(pieces):
-                    scratch.buckets[piece] = bucket_of(
-                        index, _token(scratch.work, strand * self.room + piece * k, k, group)
-                    )
+                if _too_few_known(index, scratch, strand * self.room, pieces, k, group, spare, window[0]):
+                    continue
                 listed = probe(index, scratch, pieces, spare, window, cheap, pieces * len(index.arena), found)
                 for row in range(found, list_all(scratch, window, found) if listed == NO_FILTER else listed):
                     slot = scratch.candidates[row, SLOT]
@@ -143,23 +145,30 @@ class Identity(NamedTuple):
 
 
 @inner
+def _too_few_known(
+    index: Postings, scratch: Scratch, start: int, pieces: int, k: int, group: int, spare: int, since: int
+) -> bool:
+    """List the query's pieces in `scratch.buckets`, stopping as soon as more than `spare` are in no sequence."""
+    for piece in range(pieces):
+        scratch.buckets[piece] = bucket = bucket_of(index, _token(scratch.work, start + piece * k, k, group))
+        spare -= length_from(index, bucket, since) == 0
+        if spare < 0:
+            return True
+    return False
+
+
+@inner
 def _pad(letters: np.ndarray, start: int, filler: int) -> None:
     for offset in range(0, PADDING, lanes.WIDTH):
         lanes.store(letters, start + offset, lanes.splat(letters, filler))
 
 
-import os
-
-CHEAP = int(os.environ.get("CHEAP", 16))
-ALPHA = float(os.environ.get("ALPHA", 1.3))
-
-
 def _piece_length(length: int, bound: Ratio) -> int:
-    """Long pieces are rarer; short ones leave more of them unspoilt."""
+    """Long pieces are rarer; short ones leave more of them unspoilt. The margins are tuned on 16S and 18S reads."""
     edits = length * bound[0] // bound[1]
     for k in PIECE_LENGTHS:
         unspoilt = (length - edits + 1) // k - 1 - edits
-        if unspoilt > edits * (ALPHA if k > 8 else 0.3):
+        if unspoilt > edits * (1.3 if k > 8 else 0.3):
             return k
     return k
 

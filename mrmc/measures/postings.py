@@ -7,14 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrmc.native.jit import inner
+from mrmc.native.jit import inner, outlined
+from mrmc.native.lanes import prefetch
 from mrmc.native.words import bit_length
 
 MIXER = np.uint64(0x9E3779B97F4A7C15)
-START, LENGTH = range(2)  # columns of `lists`
+START, LENGTH, END_SLOT = range(3)  # columns of `lists`; END_SLOT is one past the last slot listed
 SLOTS, ARENA_USED, BUCKETS_USED = range(3)  # cells of `tally`
 SLOT, STRAND, LEAST = range(3)  # columns of `candidates`
 NO_FILTER = -1
+LOOKAHEAD = 16
 
 
 class Postings(NamedTuple):
@@ -38,7 +40,7 @@ class Scratch(NamedTuple):
     @classmethod
     def sized(cls, tokens: int, slots: int, work_bytes: int) -> "Scratch":
         return cls(
-            np.empty(tokens, np.int64),
+            np.empty(tokens, np.uint64),
             np.zeros(slots, np.int32),
             np.zeros(1, np.int64),
             np.zeros(33, np.int64),
@@ -49,14 +51,24 @@ class Scratch(NamedTuple):
 
 @inner
 def bucket_of(index: Postings, token: np.uint64) -> int:
-    return np.int64((token * MIXER >> np.uint64(32)) * np.uint64(len(index.lists)) >> np.uint64(32))
+    return (token * MIXER >> np.uint64(32)) * np.uint64(len(index.lists)) >> np.uint64(32)
 
 
 @inner
-def post(index: Postings, bucket: int, slot: int) -> None:
+def post_all(index: Postings, scratch: Scratch, tokens: int, slot: int) -> None:
+    """Post the tokens in `scratch.buckets`. Their lists lie all over memory, so each is called for early."""
+    for token in range(tokens + LOOKAHEAD):
+        if token < tokens:
+            prefetch(index.lists, 3 * np.int64(scratch.buckets[token]))
+        if token >= LOOKAHEAD:
+            _post(index, scratch.buckets[token - LOOKAHEAD], slot)
+
+
+@inner
+def _post(index: Postings, bucket: int, slot: int) -> None:
     lists, arena = index.lists, index.arena
     start, length = np.int64(lists[bucket, START]), np.int64(lists[bucket, LENGTH])
-    if length and arena[start + length - 1] == slot:
+    if lists[bucket, END_SLOT] > slot:
         return
     if length & (length - 1) == 0:
         moved = index.tally[ARENA_USED]
@@ -66,10 +78,16 @@ def post(index: Postings, bucket: int, slot: int) -> None:
         index.tally[ARENA_USED] += max(1, 2 * length)
         index.tally[BUCKETS_USED] += length == 0
     arena[start + length] = slot
-    lists[bucket, LENGTH] = length + 1
+    lists[bucket, LENGTH], lists[bucket, END_SLOT] = length + 1, slot + 1
 
 
 @inner
+def length_from(index: Postings, bucket: int, slot: int) -> int:
+    """The length of a list; 0 if it has nothing in `slot` or later."""
+    return np.int64(index.lists[bucket, LENGTH]) * (index.lists[bucket, END_SLOT] > slot)
+
+
+@outlined
 def probe(
     index: Postings,
     scratch: Scratch,
@@ -98,7 +116,7 @@ def probe(
     for size in range(len(by_size)):
         by_size[size] = 0
     for token in range(tokens):
-        by_size[bit_length(lists[scratch.buckets[token], LENGTH])] += 1
+        by_size[np.uint64(bit_length(length_from(index, scratch.buckets[token], window[0])))] += 1
     if by_size[0] > spare:
         return found
     size, used, cost = 0, by_size[0], 0
@@ -117,8 +135,8 @@ def probe(
     first, enough = found, zero + used - spare
     for token in range(tokens):
         bucket = scratch.buckets[token]
-        if lists[bucket, LENGTH] >> size == 0:
-            start, stop = _within(arena, lists[bucket, START], lists[bucket, LENGTH], window)
+        if 0 < length_from(index, bucket, window[0]) < 1 << size:
+            start, stop = _within(index, bucket, window)
             for entry in range(np.uint64(start), np.uint64(stop)):
                 slot = np.uint32(arena[entry])
                 hits[slot] = count = max(hits[slot], zero) + 1
@@ -147,16 +165,18 @@ def nominate(scratch: Scratch, found: int, slot: int, strand: int, least: int) -
 
 @inner
 def first_at_least(ascending: np.ndarray, start: int, stop: int, value: int) -> int:
-    if start == stop or ascending[stop - 1] < value:
-        return stop
-    while start < stop:
-        middle = (start + stop) >> 1
-        start, stop = (middle + 1, stop) if ascending[middle] < value else (start, middle)
-    return start
+    length = stop - start
+    while length > 1:
+        half = length >> 1
+        start += half * (ascending[np.uint64(start + half - 1)] < value)
+        length -= half
+    return start + (length and ascending[start] < value)
 
 
 @inner
-def _within(arena: np.ndarray, start: int, length: int, window: tuple[int, int]) -> tuple[int, int]:
-    start, stop = np.int64(start), np.int64(start) + np.int64(length)
-    stop = first_at_least(arena, start, stop, window[1])
-    return first_at_least(arena, start, stop, window[0]) if window[0] else start, stop
+def _within(index: Postings, bucket: int, window: tuple[int, int]) -> tuple[int, int]:
+    start = np.int64(index.lists[bucket, START])
+    stop = start + np.int64(index.lists[bucket, LENGTH])
+    if index.lists[bucket, END_SLOT] > window[1]:
+        stop = first_at_least(index.arena, start, stop, window[1])
+    return first_at_least(index.arena, start, stop, window[0]) if window[0] else start, stop

@@ -18,14 +18,15 @@ from mrmc.measures.postings import (
     Postings,
     Scratch,
     first_at_least,
+    nominate,
 )
 from mrmc.measures.sketch import TILE
-from mrmc.native.jit import inner, kernel, outlined
+from mrmc.native.jit import inner, kernel
 from mrmc.reads.distinct import grown
 
 TARGET, MISSES, TOTAL, FLIPPED = range(4)  # columns of a table of hits
 NOBODY = -1
-FEWEST_BUCKETS, MOST_BUCKETS = 1 << 16, 1 << 26
+MOST_FIRST_BUCKETS, MOST_BUCKETS = 1 << 21, 1 << 26
 MOST_TOKENS = 1 << 30
 TOKENS_PER_STEP = 1 << 20
 ADVICE = "Use the method greedy, a cutoff, or --engine mapreduce."
@@ -49,11 +50,12 @@ class Index:
 
     def __init__(self, measure: Measure, bound: Ratio) -> None:
         self.measure, self.bound = measure, bound
-        self._most_tokens = int(measure.token_counts(np.arange(measure.size)).max(initial=0))
+        tokens = measure.token_counts(np.arange(measure.size))
+        self._most_tokens = int(tokens.max(initial=0))
         self._tiles = np.zeros(-(-measure.size // TILE) * TILE * measure.tile_bytes(), np.uint8)
         self._tokens = 0
         self._local = threading.local()
-        self._clear(FEWEST_BUCKETS)
+        self._clear(min(MOST_FIRST_BUCKETS, 1 + int(tokens.sum()) // 2))
 
     @property
     def members(self) -> np.ndarray:
@@ -63,20 +65,20 @@ class Index:
         self._require_room(self._tokens + (tokens := self.measure.token_counts(sequences).sum()))
         for part in np.array_split(sequences, 1 + tokens // TOKENS_PER_STEP):
             self._make_room(part)
-            _add(self.measure, self._postings, part)
+            _add(self.measure, self._postings, self._scratch(), part)
             self._tokens += self.measure.token_counts(part).sum()
 
-    def add_unmatched(self, sequences: np.ndarray, since: int) -> None:
-        """Add each sequence in turn, unless it is within the bound of one in slot `since` or later."""
-        self._make_room(sequences)
-        known = len(self.members)
-        _add_unmatched(self.measure, self._postings, self._scratch(), sequences, since, self.bound)
-        self._tokens += self.measure.token_counts(self.members[known:]).sum()
-
     def improve(self, queries: np.ndarray, hits: np.ndarray, since: int = 0) -> None:
-        """Replace each query's hit by the best one in slot `since` or later, where that is better."""
-        closest = self.measure.joins_closest
-        _improve(self.measure, self._postings, self._scratch(), queries, since, self.bound, closest, hits)
+        """Replace each query's hit by the best in slot `since` or later, where that is better. Targets are slots."""
+        _improve(self.measure, self._postings, self._scratch(), queries, hits, since, self.bound, False)
+
+    def admit(self, queries: np.ndarray) -> np.ndarray:
+        """Add each query in turn, unless it has a hit among those just added. Returns the hits."""
+        self._make_room(queries)
+        known, hits = len(self.members), no_hits(len(queries))
+        _improve(self.measure, self._postings, self._scratch(), queries, hits, known, self.bound, True)
+        self._tokens += self.measure.token_counts(self.members[known:]).sum()
+        return hits
 
     def links(self, queries: np.ndarray, groups: np.ndarray) -> Links:
         """For each query, one close pair per other group that has any. A group's number is one of its members."""
@@ -93,7 +95,7 @@ class Index:
         return self._local.scratch
 
     def _clear(self, buckets: int) -> None:
-        lists, members = np.zeros((buckets, 2), np.uint32), np.empty(self.measure.size, np.int32)
+        lists, members = np.zeros((buckets, 3), np.uint32), np.empty(self.measure.size, np.int32)
         self._postings = Postings(lists, np.empty(0, np.int32), members, self._tiles, np.zeros(3, np.int64))
 
     def _require_room(self, tokens: int) -> None:
@@ -106,31 +108,27 @@ class Index:
         tally, members, buckets = self._postings.tally, self.members, len(self._postings.lists)
         if 4 * tokens > len(self._postings.arena):
             self._require_room(tokens)
-        if crowded := buckets < MOST_BUCKETS and 2 * tally[BUCKETS_USED] > buckets:
+        if crowded := buckets < MOST_BUCKETS and tally[BUCKETS_USED] > 0.6 * buckets:
             self._clear(min(MOST_BUCKETS, 8 * buckets))
         # Lists double, and leave their old places unused: at worst four entries per token.
         arena = grown(self._postings.arena, self._postings.tally[ARENA_USED], 4 * tokens)
         self._postings = self._postings._replace(arena=arena)
         if crowded:
-            _add(self.measure, self._postings, members.astype(np.int64))
+            _add(self.measure, self._postings, self._scratch(), members.astype(np.int64))
 
 
 @kernel
-def _add(measure: Measure, index: Postings, sequences: np.ndarray) -> None:
+def _add(measure: Measure, index: Postings, scratch: Scratch, sequences: np.ndarray) -> None:
     for sequence in sequences:
-        _append(measure, index, sequence)
+        _append(measure, index, scratch, sequence)
 
 
-@kernel
-def _add_unmatched(
-    measure: Measure, index: Postings, scratch: Scratch, sequences: np.ndarray, since: int, bound: Ratio
-) -> None:
-    for sequence in sequences:
-        if (
-            _best(measure, index, scratch, sequence, since, bound, False, _hit(NOBODY, 0, 0, 0), NOBODY)[TARGET]
-            == NOBODY
-        ):
-            _append(measure, index, sequence)
+@inner
+def _append(measure: Measure, index: Postings, scratch: Scratch, sequence: int) -> None:
+    slot = index.tally[SLOTS]
+    index.members[slot] = sequence
+    enter(measure, index, scratch, sequence, slot)
+    index.tally[SLOTS] += 1
 
 
 @kernel
@@ -139,92 +137,57 @@ def _improve(
     index: Postings,
     scratch: Scratch,
     queries: np.ndarray,
-    since: int,
-    bound: Ratio,
-    closest: bool,
     hits: np.ndarray,
-) -> None:
-    guess = NOBODY
-    for i, query in enumerate(queries):
-        known = _hit(hits[i, TARGET], hits[i, MISSES], hits[i, TOTAL], hits[i, FLIPPED])
-        best = _best(measure, index, scratch, query, since, bound, closest, known, guess)
-        hits[i, TARGET], hits[i, MISSES], hits[i, TOTAL], hits[i, FLIPPED] = best
-        # Neighbours in rank are often neighbours in sequence, and a good first guess makes the filter sharper.
-        guess = 2 * best[TARGET] + best[FLIPPED] if known[TARGET] == NOBODY and best[TARGET] < query else NOBODY
-
-
-@inner
-def _append(measure: Measure, index: Postings, sequence: int) -> None:
-    slot = index.tally[SLOTS]
-    index.members[slot] = sequence
-    enter(measure, index, sequence, slot)
-    index.tally[SLOTS] += 1
-
-
-Hit = tuple[int, int, int, int]
-
-
-@inner
-def _hit(target: int, misses: int, total: int, flipped: int) -> Hit:
-    return np.int64(target), np.int64(misses), np.int64(total), np.int64(flipped)
-
-
-@outlined
-def _best(
-    measure: Measure,
-    index: Postings,
-    scratch: Scratch,
-    query: int,
     since: int,
     bound: Ratio,
-    closest: bool,
-    best: Hit,
-    guess: int,
-) -> Hit:
-    """The closest hit, or the first. Ties go to the better rank, then to the plus strand."""
-    focus(measure, scratch, query)
-    if 0 <= guess < 2 * query:
-        best = _better(measure, scratch, query, guess >> 1, guess & 1, 0, bound, closest, best)
-    before = query if closest or best[TARGET] == NOBODY else best[TARGET]
-    stop = first_at_least(index.members, 0, index.tally[SLOTS], before)
-    if stop <= since:
-        return best
-    found = gather(measure, index, scratch, query, (since, stop), _tightened(bound, closest, best))
+    admit: bool,
+) -> None:
+    for i, query in enumerate(queries):
+        hit, stop = hits[i], first_at_least(index.members, 0, index.tally[SLOTS], query)
+        focus(measure, scratch, query)
+        # Neighbours in rank are often neighbours in sequence, and a hit in hand makes the filter sharper.
+        may_guess = i > 0 and hit[TARGET] == NOBODY and hits[i - 1, TARGET] != NOBODY
+        for is_search in range(1 - may_guess, 2):
+            if is_search:
+                window = since, stop if measure.joins_closest or hit[TARGET] == NOBODY else np.int64(hit[TARGET])
+                found = (
+                    gather(measure, index, scratch, query, window, _tightened(measure, bound, hit))
+                    if window[1] > since
+                    else 0
+                )
+            else:
+                found = nominate(scratch, 0, hits[i - 1, TARGET], hits[i - 1, FLIPPED], 0)
+            _take_best(measure, index, scratch, query, found, bound, hit)
+        if admit and hit[TARGET] == NOBODY:
+            _append(measure, index, scratch, query)
+
+
+@inner
+def _take_best(
+    measure: Measure, index: Postings, scratch: Scratch, query: int, found: int, bound: Ratio, hit: np.ndarray
+) -> None:
+    """Keep the closest candidate, or the first. Ties go to the better rank, then to the plus strand."""
     candidates, likeliest = scratch.candidates, 0
     for row in range(found):
         likeliest = row if candidates[row, LEAST] < candidates[likeliest, LEAST] else likeliest
     for turn in range(found):
         row = likeliest if turn == 0 else 0 if turn == likeliest else turn
-        target, strand = np.int64(index.members[candidates[row, SLOT]]), np.int64(candidates[row, STRAND])
-        if 2 * target + strand != guess and (closest or not 0 <= best[TARGET] <= target):
-            best = _better(
-                measure, scratch, query, target, strand, np.int64(candidates[row, LEAST]), bound, closest, best
-            )
-    return best
+        slot, strand, least = (
+            np.int64(candidates[row, SLOT]),
+            np.int64(candidates[row, STRAND]),
+            np.int64(candidates[row, LEAST]),
+        )
+        lead = 1 if hit[TARGET] == NOBODY else 2 * (hit[TARGET] - slot) + hit[FLIPPED] - strand
+        if lead > 0 or (lead < 0 and measure.joins_closest):
+            target = np.int64(index.members[slot])
+            misses, total = distance(measure, scratch, query, target, strand, least, _tightened(measure, bound, hit))
+            if misses != TOO_FAR and (lead > 0 or misses * hit[TOTAL] < hit[MISSES] * total):
+                hit[TARGET], hit[MISSES], hit[TOTAL], hit[FLIPPED] = slot, misses, total, strand
 
 
 @inner
-def _tightened(bound: Ratio, closest: bool, best: Hit) -> Ratio:
-    return (best[MISSES], best[TOTAL]) if closest and best[TARGET] != NOBODY else bound
-
-
-@outlined
-def _better(
-    measure: Measure,
-    scratch: Scratch,
-    query: int,
-    target: int,
-    strand: int,
-    least: int,
-    bound: Ratio,
-    closest: bool,
-    best: Hit,
-) -> Hit:
-    misses, total = distance(measure, scratch, query, target, strand, least, _tightened(bound, closest, best))
-    is_closer = best[TARGET] == NOBODY or (closest and misses * best[TOTAL] < best[MISSES] * total)
-    if misses != TOO_FAR and (is_closer or 2 * target + strand < 2 * best[TARGET] + best[FLIPPED]):
-        return _hit(target, misses, total, strand)
-    return best
+def _tightened(measure: Measure, bound: Ratio, hit: np.ndarray) -> Ratio:
+    return (np.int64(hit[MISSES]), np.int64(hit[TOTAL])) if measure.joins_closest and hit[TARGET] != NOBODY else bound
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from mrmc.measures.measure import ROUND_TOTAL, TOO_FAR, Measure, Ratio, allowed, checked
 from mrmc.measures.minhash import empty_sketches
-from mrmc.measures.postings import MIXER, NO_FILTER, Postings, Scratch, bucket_of, list_all, nominate, post, probe
+from mrmc.measures.postings import MIXER, NO_FILTER, Postings, Scratch, bucket_of, list_all, nominate, post_all, probe
 from mrmc.native import lanes
 from mrmc.native.jit import inner
 from mrmc.native.words import count_bits, lowest_bit
@@ -54,14 +54,15 @@ class SketchPositions(NamedTuple):
         return MOST_TILED_POSITIONS
 
     @inner
-    def enter(self, index: Postings, sequence: int, slot: int) -> None:
+    def enter(self, index: Postings, scratch: Scratch, sequence: int, slot: int) -> None:
         positions = self.sketches.shape[1]
         tiled = min(positions, MOST_TILED_POSITIONS)
         for position in range(positions if self.has_kmers[sequence] else 0):
             value = self.sketches[sequence, position]
-            post(index, _bucket(index, value, position), slot)
+            scratch.buckets[position] = _bucket(index, value, position)
             if position < tiled:
                 index.tiles[(slot // TILE * tiled + position) * TILE + slot % TILE] = _byte(value)
+        post_all(index, scratch, positions * self.has_kmers[sequence], slot)
 
     @inner
     def focus(self, scratch: Scratch, query: int) -> None:
@@ -117,9 +118,8 @@ class SketchSets(NamedTuple):
         return 0
 
     @inner
-    def enter(self, index: Postings, sequence: int, slot: int) -> None:
-        for value in self.values[sequence, : self.counts[sequence]]:
-            post(index, _bucket(index, value, 0), slot)
+    def enter(self, index: Postings, scratch: Scratch, sequence: int, slot: int) -> None:
+        post_all(index, scratch, _list_values(self, index, scratch, sequence), slot)
 
     @inner
     def focus(self, scratch: Scratch, query: int) -> None:
@@ -127,9 +127,7 @@ class SketchSets(NamedTuple):
 
     @inner
     def gather(self, index: Postings, scratch: Scratch, query: int, window: Ratio, bound: Ratio) -> int:
-        count = self.counts[query]
-        for token in range(count):
-            scratch.buckets[token] = _bucket(index, self.values[query, token], 0)
+        count = _list_values(self, index, scratch, query)
         # A comparison is a long merge, so every list is worth reading. The union is no smaller than the query.
         everything = len(index.arena)
         found = probe(index, scratch, count, allowed(count, bound), window, everything, count * everything, 0)
@@ -148,6 +146,13 @@ class SketchSets(NamedTuple):
             i += left <= right
             j += right <= left
         return _set_distance(shared, ours + theirs, bound)
+
+
+@inner
+def _list_values(sets: SketchSets, index: Postings, scratch: Scratch, sequence: int) -> int:
+    for token in range(sets.counts[sequence]):
+        scratch.buckets[token] = _bucket(index, sets.values[sequence, token], 0)
+    return sets.counts[sequence]
 
 
 @inner

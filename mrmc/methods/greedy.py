@@ -23,24 +23,21 @@ def greedy(measure: Measure, bound: Ratio) -> np.ndarray:
         batch = np.arange(progress.done, min(progress.done + size, measure.size))
         batch_hits, known = hits[batch[0] : batch[-1] + 1], len(centroids.members)
         assign(centroids, batch, batch_hits)
-        unmatched = batch[batch_hits[:, TARGET] == NOBODY]
-        if len(unmatched):
-            centroids.add_unmatched(unmatched, known)
-            # The new centroids may be the only ones for some of the batch, and closer for others.
-            is_open = np.full(len(batch), measure.joins_closest)
-            is_open[unmatched - batch[0]] = True
-            is_open[centroids.members[known:] - batch[0]] = False
-            open_hits = batch_hits[is_open]
-            assign(centroids, batch[is_open], open_hits, known)
-            batch_hits[is_open] = open_hits
+        is_matched = batch_hits[:, TARGET] != NOBODY
+        matched, unmatched = batch[is_matched], batch[~is_matched]
+        hits[unmatched] = centroids.admit(unmatched)
+        if measure.joins_closest and len(unmatched):  # a new centroid may be closer than the one found
+            hits[matched] = assign(centroids, matched, hits[matched], known)
         progress.advance(len(batch))
         wanted = max(NEW_PER_BATCH, known // 16)
         size = min(LARGEST_BATCH, 2 * size, size * wanted // max(1, len(unmatched)))
+    hits[:, TARGET] = np.append(centroids.members, NOBODY)[hits[:, TARGET]]
     return hits
 
 
-def assign(centroids: Index, queries: np.ndarray, hits: np.ndarray, since: int = 0) -> None:
+def assign(centroids: Index, queries: np.ndarray, hits: np.ndarray, since: int = 0) -> np.ndarray:
     over_slices(lambda part: centroids.improve(queries[part], hits[part], since), len(queries), QUERIES_PER_SLICE)
+    return hits
 
 
 def centroid_of(hits: np.ndarray) -> np.ndarray:
