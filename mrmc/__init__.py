@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from mrmc.errors import DataError, MrmcError, SetupError, UsageError
 
 if TYPE_CHECKING:
+    from mrmc.amplicon.run import process_amplicons
     from mrmc.binning.run import bin_reads
     from mrmc.clustering import cluster_reads
     from mrmc.consensus.run import consensus_cluster
@@ -23,6 +24,7 @@ __all__ = [
     "cluster_reads",
     "consensus_cluster",
     "evaluate",
+    "process_amplicons",
     "simulate_amplicons",
     "simulate_shotgun",
 ]
@@ -33,6 +35,7 @@ _HOMES = {
     "cluster_reads": "mrmc.clustering",
     "consensus_cluster": "mrmc.consensus.run",
     "evaluate": "mrmc.evaluation.run",
+    "process_amplicons": "mrmc.amplicon.run",
     "simulate_amplicons": "mrmc.simulate.amplicons",
     "simulate_shotgun": "mrmc.simulate.shotgun",
 }

@@ -3,23 +3,22 @@
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from mrmc.errors import DataError, UsageError
-from mrmc.measures.choose import explain_cutoff, measure_for
-from mrmc.measures.measure import Measure, bound_of
-from mrmc.measures.pairs import measure_pairs, similarities
-from mrmc.measures.search import FLIPPED, NOBODY, TARGET, no_hits
-from mrmc.methods.greedy import centroid_of, greedy
-from mrmc.methods.linkage import Dendrogram, components, linkage
-from mrmc.methods.opti import opti
+from mrmc.errors import DataError
+from mrmc.measures.choose import explain_cutoffs, measure_for
+from mrmc.measures.pairs import similarities
+from mrmc.measures.search import FLIPPED
+from mrmc.methods.choose import partition
 from mrmc.output.clusters import account, write_clustering
 from mrmc.output.folder import result_folder, write_run_record
+from mrmc.output.newick import newick_trees
 from mrmc.progress import Stages, log
 from mrmc.reads.files import AnyPath, name_samples
 from mrmc.reads.pool import Distinct, Reads, pool_files
-from mrmc.result import Clustering, Level
+from mrmc.result import LEFT_OUT, Clustering, Level, Otus, per_record
 from mrmc.settings import Number, Settings, Thresholds
 from mrmc.threads import thread_count, use_threads
 
@@ -54,14 +53,12 @@ def cluster_reads(
     SetupError for want of memory or of a place to write.
     """
     sketching = {"kmer": kmer, "numhash": numhash, "div": div, "seed": seed, "estimator": estimator}
-    settings = Settings.of(identity, cutoff, method, link, strand, coverage, **sketching)
-    if tree and settings.method != "hierarchical":
-        raise UsageError("Only the method hierarchical makes a tree.")
+    settings = Settings.of(identity, cutoff, method, link, strand, coverage, tree, **sketching)
     samples, stages = name_samples(reads), Stages()
     with use_threads(threads), result_folder(output, force) if output else nullcontext() as folder:
         with stages.timed("read"):
             pooled, distinct = pool_files(samples, settings.both_strands)
-        result = cluster_pooled(pooled, distinct, settings, stages, settings.link != "single" if tree is None else tree)
+        result = cluster_pooled(pooled, distinct, settings, stages)
         result.inputs = samples
         if folder:
             save(result, folder, "cluster", report)
@@ -69,47 +66,49 @@ def cluster_reads(
     return result
 
 
-def cluster_pooled(reads: Reads, distinct: Distinct, settings: Settings, stages: Stages, tree: bool) -> Clustering:
+def cluster_pooled(reads: Reads, distinct: Distinct, settings: Settings, stages: Stages) -> Clustering:
+    if not distinct.sequences.size:
+        raise all_empty(reads.sample_names)
     check_limits(reads, distinct, settings)
     with stages.timed("sketch") if settings.sketching else nullcontext():
         measure = measure_for(distinct.sequences, settings)
     with stages.timed("cluster"):
-        partitions, hits, dendrogram = partition(measure, distinct.abundance, settings, tree)
+        partitions, hits, dendrogram = partition(measure, distinct.abundance, settings)
+
     levels = [Level.of(t, p, distinct.abundance) for t, p in zip(settings.thresholds, partitions, strict=True)]
-    similarity = np.where(hits[:, TARGET] == NOBODY, 1.0, similarities(hits))
-    return Clustering(settings, reads, distinct, levels, similarity, hits[:, FLIPPED] == 1, dendrogram, stages=stages)
+    otus = [
+        Otus(
+            level.threshold,
+            level.names,
+            distinct.as_commonly_read(level.representatives),
+            level.sizes,
+            per_record(level.cluster, reads.sequence, LEFT_OUT),
+        )
+        for level in levels
+    ]
+    against = (hits[:, FLIPPED] == 1) ^ distinct.mostly_flipped[partitions[0]]
+    similarity = per_record(similarities(hits), reads.sequence, np.nan)
+    on_minus_strand = per_record(against, reads.sequence, False) ^ reads.flipped
+    result = Clustering(settings, reads, otus, similarity, on_minus_strand, measure.size, stages=stages)
+    if dendrogram:
+        ranks, firsts = np.unique(reads.sequence, return_index=True)
+        roots = min(levels, key=lambda level: level.threshold).representatives
+        result.trees = list(newick_trees(dendrogram, reads.ids.take(firsts[ranks >= 0]).decoded(), roots))
+    result.notes = explain_cutoffs(
+        settings, int(distinct.sequences.lengths[reads.sequence[reads.sequence >= 0]].mean())
+    )
+    return result
 
 
-def partition(
-    measure: Measure, abundance: np.ndarray, settings: Settings, tree: bool = False
-) -> tuple[list[np.ndarray], np.ndarray, Dendrogram | None]:
-    """Each sequence's representative at each threshold, its hit on the first of them, and the tree if asked for."""
-    bounds, dendrogram = [bound_of(threshold) for threshold in settings.thresholds], None
-    if settings.method == "greedy":
-        hits = greedy(measure, bounds[0])
-        return [centroid_of(hits), *(centroid_of(greedy(measure, bound)) for bound in bounds[1:])], hits, None
-    if settings.method == "opti":
-        partitions = [opti(measure, bound) for bound in bounds]
-    elif settings.link == "single" and not tree:
-        partitions = [components(measure, bound) for bound in bounds]
-    else:
-        dendrogram = linkage(measure, bound_of(min(settings.thresholds)), abundance, settings.link)
-        partitions = [dendrogram.cut(bound) for bound in bounds]
-    hits, members = no_hits(measure.size), np.flatnonzero(partitions[0] != np.arange(measure.size))
-    hits[members] = measure_pairs(measure, members, partitions[0][members])
-    return partitions, hits, dendrogram if tree else None
+def all_empty(sample_names: Iterable[str]) -> DataError:
+    return DataError(f"Every read of {', '.join(sample_names)} is empty. Are the sequences on lines of their own?")
 
 
 def check_limits(reads: Reads, distinct: Distinct, settings: Settings) -> None:
-    if not distinct.sequences.size:
-        raise DataError(
-            f"Every read of {', '.join(reads.sample_names)} is empty. Are the sequences on lines of their own?"
-        )
     if reads.size.sum(dtype=float) > MOST_READS:
         raise DataError("The ;size= annotations add up to more than 10^15 reads. Check them.")
-    longest = distinct.sequences.lengths.argmax()
-    if not settings.sketching and (length := distinct.sequences.lengths[longest]) > LONGEST_FOR_IDENTITY:
-        read = int(np.argmax(reads.sequence == longest))
+    if not settings.sketching and (length := distinct.sequences.lengths.max(initial=0)) > LONGEST_FOR_IDENTITY:
+        read = int(np.argmax(reads.sequence == distinct.sequences.lengths.argmax()))
         name, sample = reads.ids.at(read).decode(errors="replace"), reads.sample_names[reads.sample[read]]
         raise DataError(
             f"{name} in {sample} has {length:,} bases, and identity is limited to {LONGEST_FOR_IDENTITY:,}. "
@@ -117,7 +116,7 @@ def check_limits(reads: Reads, distinct: Distinct, settings: Settings) -> None:
         )
 
 
-def save(result: Clustering, folder: Path, command: str, report: bool) -> None:
+def save(result: Clustering, folder: Path, command: str, report: bool, **facts: Any) -> None:
     with result.stages.timed("write"):
         write_clustering(result, folder)
     write_run_record(
@@ -127,20 +126,9 @@ def save(result: Clustering, folder: Path, command: str, report: bool) -> None:
         inputs={name: str(path) for name, path in result.inputs.items()},
         seconds=result.stages,
         **account(result),
-        notes=notes(result),
-        **result.facts,
+        notes=result.notes,
+        **facts,
     )
-
-
-def notes(result: Clustering) -> list[str]:
-    if not (sketching := result.settings.sketching):
-        return []
-    lengths, both_strands = result.distinct.sequences.lengths, result.settings.both_strands
-    typical = int(np.median(lengths))
-    lines = [explain_cutoff(level.threshold, sketching.kmer, typical, both_strands) for level in result.levels]
-    if short := result.distinct.abundance[lengths < sketching.kmer].sum():
-        lines.append(f"{short:,} reads are shorter than k, and cluster only with their own copies.")
-    return lines
 
 
 def log_summary(result: Clustering) -> None:
@@ -150,5 +138,5 @@ def log_summary(result: Clustering) -> None:
     log.info(f"{counts['reads_in']:,} reads, {counts['distinct_sequences']:,} distinct sequences: {clusters}.")
     for reason, count in counts["reads_left_out"].items():
         log.info(f"Left out: {count:,} reads ({reason}).")
-    for line in notes(result):
+    for line in result.notes:
         log.info(line)

@@ -52,6 +52,7 @@ class Settings:
     both_strands: bool
     method: str
     link: str
+    tree: bool
 
     @classmethod
     def of(
@@ -62,6 +63,7 @@ class Settings:
         link: str | None = None,
         strand: str | None = None,
         coverage: Number | None = None,
+        tree: bool | None = None,
         **sketching: Any,
     ) -> "Settings":
         """None means the default. The other keywords are those of `Sketching.of`."""
@@ -70,9 +72,9 @@ class Settings:
             raise UsageError("cutoff compares sketches; identity and coverage compare letters. Choose one way.")
         if cutoff is None and sketching:
             raise UsageError(f"{next(iter(sketching))} applies only to sketches. Give a cutoff too, or leave it out.")
-        method = one_of(METHODS, method or ("hierarchical" if link else "greedy"), "method")
-        if link and method != "hierarchical":
-            raise UsageError(f"link applies only to the method hierarchical, not to {method}.")
+        method = one_of(METHODS, method or ("hierarchical" if link or tree else "greedy"), "method")
+        if (link or tree) and method != "hierarchical":
+            raise UsageError(f"{'link' if link else 'tree'} applies only to the method hierarchical, not to {method}.")
         if cutoff is None:
             thresholds = _thresholds("0.97" if identity is None else identity, "identity", LOWEST_IDENTITY)
         else:
@@ -84,6 +86,8 @@ class Settings:
             one_of(STRANDS, strand or ("both" if cutoff is None else "plus"), "strand") == "both",
             method,
             one_of(LINKS, link or "average", "link"),
+            # Only a tree makes single linkage list every close pair.
+            method == "hierarchical" and link != "single" if tree is None else tree,
         )
 
     def keywords(self) -> dict[str, Any]:
@@ -94,7 +98,7 @@ class Settings:
             if self.sketching
             else {"identity": thresholds, "coverage": float(self.coverage)}
         )
-        link = {"link": self.link} if self.method == "hierarchical" else {}
+        link = {"link": self.link, "tree": self.tree} if self.method == "hierarchical" else {}
         return {**measure, "strand": "both" if self.both_strands else "plus", "method": self.method, **link}
 
 

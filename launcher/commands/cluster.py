@@ -4,12 +4,13 @@ import click
 
 import mrmc
 from mrmc.launcher import options
-from mrmc.settings import ESTIMATORS, LINKS, METHODS, STRANDS
+from mrmc.launcher.commands.pig import engine_options
+from mrmc.settings import ESTIMATORS, LINKS, METHODS, STRANDS, Settings
 
 
 @click.command("cluster")
 @click.argument("reads", nargs=-1, required=True, type=click.Path())
-@options.output
+@click.option("-o", "--output", required=True, metavar="DIR", help="Folder for the result; on Pig, also a URI.")
 @click.option("--identity", metavar="T", help="Exact identity, from 0.6 to 1; several as 0.99,0.97.  [default: 0.97]")
 @click.option(
     "--cutoff", metavar="T", help="Use MinHash similarity instead, as the paper does; 0.5 is about 97% identity."
@@ -28,12 +29,35 @@ from mrmc.settings import ESTIMATORS, LINKS, METHODS, STRANDS
 @click.option(
     "--estimator", type=click.Choice(ESTIMATORS), help="Sketches: how two are compared.  [default: positions]"
 )
+@click.option(
+    "--engine",
+    type=click.Choice(["embedded", "local", "mapreduce"]),
+    default="embedded",
+    help="In this process, on Pig here, or on Hadoop.",
+)
+@click.option(
+    "--reducers", type=click.IntRange(1), metavar="N", help="Tasks per Pig job.  [default: one per 300 million bases]"
+)
+@engine_options
 @options.threads
 @options.report
 @options.force
-def command(**settings: Any) -> None:
+def command(reads: tuple[str, ...], output: str, engine: str, reducers: int | None, **given: Any) -> None:
     """Group reads into clusters (OTUs).
 
     READS are FASTA or FASTQ files, plain or compressed. Each is a sample.
     """
-    mrmc.cluster_reads(**settings)
+    on_pig = {name: given.pop(name) for name in ("queue", "properties", "python", "ship")}
+    if engine == "embedded":
+        if reducers or any(on_pig.values()) or any("://" in place for place in (*reads, output)):
+            raise click.UsageError(
+                "URIs, --reducers, --queue, --python, --ship and -D need --engine local or mapreduce."
+            )
+        mrmc.cluster_reads(reads, output, **given)
+        return
+
+    from mrmc.launcher.pig import cluster
+    from mrmc.launcher.pig.session import Engine
+
+    threads, report, force = (given.pop(name) for name in ("threads", "report", "force"))
+    cluster.run(reads, output, Settings.of(**given), Engine(engine, threads=threads, **on_pig), reducers, report, force)

@@ -4,7 +4,7 @@ import numpy as np
 
 from mrmc.measures.measure import TOO_FAR, Measure, Ratio, distance, focus
 from mrmc.measures.postings import Scratch
-from mrmc.measures.search import FLIPPED, MISSES, TARGET, TOTAL, no_hits
+from mrmc.measures.search import FLIPPED, MISSES, NOBODY, TARGET, TOTAL, no_hits
 from mrmc.native.jit import kernel, outlined
 from mrmc.threads import over_slices
 
@@ -24,14 +24,16 @@ def measure_pairs(measure: Measure, queries: np.ndarray, targets: np.ndarray) ->
     return hits
 
 
-def distance_rows(measure: Measure, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Misses and totals between some sequences and every sequence, as two matrices."""
-    hits = measure_pairs(measure, np.repeat(rows, measure.size), np.tile(np.arange(measure.size), len(rows)))
-    return hits[:, MISSES].reshape(len(rows), -1), hits[:, TOTAL].reshape(len(rows), -1)
+def hits_on(measure: Measure, representative: np.ndarray) -> np.ndarray:
+    """Each sequence's hit on its representative."""
+    hits, members = no_hits(measure.size), np.flatnonzero(representative != np.arange(measure.size))
+    hits[members] = measure_pairs(measure, members, representative[members])
+    return hits
 
 
 def similarities(hits: np.ndarray) -> np.ndarray:
-    return (hits[:, TOTAL] - hits[:, MISSES]) / hits[:, TOTAL]
+    """A row with no hit is a representative's own, and counts as 1."""
+    return np.where(hits[:, TARGET] == NOBODY, 1.0, (hits[:, TOTAL] - hits[:, MISSES]) / hits[:, TOTAL])
 
 
 @kernel

@@ -106,13 +106,7 @@ def probe(
     """
     if spare >= tokens:
         return NO_FILTER
-    lists, arena, hits, by_size, candidates = (
-        index.lists,
-        index.arena,
-        scratch.hits,
-        scratch.by_size,
-        scratch.candidates,
-    )
+    arena, hits, by_size, candidates = index.arena, scratch.hits, scratch.by_size, scratch.candidates
     for size in range(len(by_size)):
         by_size[size] = 0
     for token in range(tokens):

@@ -48,6 +48,8 @@ def no_hits(count: int) -> np.ndarray:
 class Index:
     """A growing set of a measure's sequences. Add them in rank order; search from many threads between additions."""
 
+    compared = 0  # pairs that have passed the filter in this process, for reports on how work was spread
+
     def __init__(self, measure: Measure, bound: Ratio) -> None:
         self.measure, self.bound = measure, bound
         tokens = measure.token_counts(np.arange(measure.size))
@@ -70,13 +72,13 @@ class Index:
 
     def improve(self, queries: np.ndarray, hits: np.ndarray, since: int = 0) -> None:
         """Replace each query's hit by the best in slot `since` or later, where that is better. Targets are slots."""
-        _improve(self.measure, self._postings, self._scratch(), queries, hits, since, self.bound, False)
+        self._count(_improve(self.measure, self._postings, self._scratch(), queries, hits, since, self.bound, False))
 
     def admit(self, queries: np.ndarray) -> np.ndarray:
         """Add each query in turn, unless it has a hit among those just added. Returns the hits."""
         self._make_room(queries)
         known, hits = len(self.members), no_hits(len(queries))
-        _improve(self.measure, self._postings, self._scratch(), queries, hits, known, self.bound, True)
+        self._count(_improve(self.measure, self._postings, self._scratch(), queries, hits, known, self.bound, True))
         self._tokens += self.measure.token_counts(self.members[known:]).sum()
         return hits
 
@@ -84,10 +86,14 @@ class Index:
         """For each query, one close pair per other group that has any. A group's number is one of its members."""
         if not hasattr(self._local, "reached"):
             self._local.reached = np.zeros(self.measure.size, np.int64)
-        counts, pairs = _links(
+        counts, pairs, compared = _links(
             self.measure, self._postings, self._scratch(), queries, self.bound, groups, self._local.reached
         )
+        self._count(compared)
         return Links(counts, *pairs[: counts.sum()].T.copy())
+
+    def _count(self, compared: int) -> None:
+        Index.compared += compared
 
     def _scratch(self) -> Scratch:
         if not hasattr(self._local, "scratch"):
@@ -141,7 +147,8 @@ def _improve(
     since: int,
     bound: Ratio,
     admit: bool,
-) -> None:
+) -> int:
+    compared = 0
     for i, query in enumerate(queries):
         hit, stop = hits[i], first_at_least(index.members, 0, index.tally[SLOTS], query)
         focus(measure, scratch, query)
@@ -158,8 +165,10 @@ def _improve(
             else:
                 found = nominate(scratch, 0, hits[i - 1, TARGET], hits[i - 1, FLIPPED], 0)
             _take_best(measure, index, scratch, query, found, bound, hit)
+            compared += found
         if admit and hit[TARGET] == NOBODY:
             _append(measure, index, scratch, query)
+    return compared
 
 
 @inner
@@ -199,9 +208,10 @@ def _links(
     bound: Ratio,
     groups: np.ndarray,
     reached: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, int]:
     """`reached` holds, for a group, 1 + the row of its pair with the query in hand; it is left as zeros."""
     counts, pairs, used = np.zeros(len(queries), np.int64), np.empty((0, 3), np.int32), 0
+    compared = 0
     for i, query in enumerate(queries):
         focus(measure, scratch, query)
         window = 0, first_at_least(index.members, 0, index.tally[SLOTS], query)
@@ -216,7 +226,8 @@ def _links(
                 )
         counts[i] = _verify(measure, index, scratch, query, found, bound, groups, reached, pairs[used:])
         used += counts[i]
-    return counts, pairs
+        compared += found
+    return counts, pairs, compared
 
 
 @inner

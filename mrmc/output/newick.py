@@ -8,7 +8,7 @@ from mrmc.methods.linkage import Dendrogram
 
 
 def newick_trees(dendrogram: Dendrogram, labels: list[str], roots: np.ndarray) -> Iterator[str]:
-    """A line for each of the clusters `roots`. Two leaves are as far apart along the tree as their merge is high."""
+    """A tree for each of the clusters `roots`. Two leaves are as far apart along the tree as their merge is high."""
     leaves = dendrogram.leaves
     node, children = list(range(leaves)), []
     for kept, absorbed in zip(dendrogram.kept.tolist(), dendrogram.absorbed.tolist(), strict=True):
@@ -17,13 +17,13 @@ def newick_trees(dendrogram: Dendrogram, labels: list[str], roots: np.ndarray) -
     depth = [0.0] * leaves + (dendrogram.heights / dendrogram.scale / 2).tolist()
 
     for root in roots.tolist():
-        parts, pending = [], list[int | str]([";\n", node[root]])
+        parts, pending = [], list[int | str]([";", node[root]])
         while pending:
             item = pending.pop()
             if isinstance(item, str):
                 parts.append(item)
             elif item < leaves:
-                parts.append("'" + labels[item].replace("'", "''") + "'")
+                parts.append(quoted(labels[item]))
             else:
                 left, right = children[item - leaves]
                 pending += [
@@ -34,3 +34,7 @@ def newick_trees(dendrogram: Dendrogram, labels: list[str], roots: np.ndarray) -
                     "(",
                 ]
         yield "".join(parts)
+
+
+def quoted(label: str) -> str:
+    return "'" + label.replace("'", "''") + "'"

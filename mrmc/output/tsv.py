@@ -8,7 +8,7 @@ import numpy as np
 
 from mrmc.native.jit import kernel
 from mrmc.output.cells import FORMULA_MARKS, text_cell
-from mrmc.texts import Texts, find_byte
+from mrmc.texts import SLACK, Texts, find_byte
 from mrmc.threads import in_parallel
 
 TAB, NEWLINE, QUOTE = b'\t\n"'
@@ -69,6 +69,13 @@ def join_rows(columns: list[Texts], separator: int = TAB) -> np.ndarray:
         _place(column, separator, text, places)
     text[ends - 1] = NEWLINE
     return text
+
+
+def join_cells(columns: list[Texts], separator: int = TAB) -> Texts:
+    """A string per row."""
+    text = np.append(join_rows(columns, separator), np.zeros(SLACK, np.uint8))
+    lines = Texts.end_to_end(text, np.sum([column.lengths + 1 for column in columns], axis=0))
+    return lines._replace(lengths=lines.lengths - 1)
 
 
 @kernel

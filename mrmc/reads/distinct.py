@@ -44,6 +44,12 @@ class Dereplicator:
         )
         return numbers, flipped
 
+    def digests(self) -> np.ndarray:
+        """A hash of each sequence, the same in every process."""
+        entries, digests = self._slots[self._slots != 0], np.empty(self.count, np.int64)
+        digests[(entries & LOW_HALF) - 1] = entries >> 32
+        return digests
+
     def sequences(self) -> Texts:
         offsets = self._offsets[: self.count + 1]
         return Texts(self._letters, offsets[:-1], np.diff(offsets))

@@ -9,6 +9,7 @@ import numpy as np
 from mrmc.progress import Progress
 from mrmc.reads.distinct import Dereplicator
 from mrmc.reads.files import read_batches
+from mrmc.reads.letters import turned
 from mrmc.reads.parser import Batch
 from mrmc.reads.rank import rank_order
 from mrmc.texts import Texts
@@ -16,13 +17,17 @@ from mrmc.threads import ahead
 
 
 @dataclass(frozen=True)
-class Reads:
+class Records:
     """One entry per input record, in input order."""
 
     sample_names: list[str]
     ids: Texts
     sample: np.ndarray  # a position in sample_names
     size: np.ndarray  # how many reads the record stands for
+
+
+@dataclass(frozen=True)
+class Reads(Records):
     sequence: np.ndarray  # the rank of its distinct sequence; -1 for an empty read
     flipped: np.ndarray  # whether it is the reverse complement of that sequence
 
@@ -33,6 +38,10 @@ class Distinct:
 
     sequences: Texts
     abundance: np.ndarray
+    mostly_flipped: np.ndarray  # whether most of its reads are its reverse complement
+
+    def as_commonly_read(self, chosen: np.ndarray) -> Texts:
+        return turned(self.sequences.take(chosen), self.mostly_flipped[chosen])
 
 
 def pool_files(samples: dict[str, Path], both_strands: bool) -> tuple[Reads, Distinct]:
@@ -67,7 +76,8 @@ def pool_batches(
     rank = np.full(len(order) + 1, -1, np.int32)  # the last is for number -1
     rank[order] = np.arange(len(order))
     reads = Reads(sample_names, Texts.concatenate(ids), sample, size, rank[number], flipped)
-    return reads, Distinct(dereplicator.sequences().take(order), abundance[order])
+    mostly_flipped = 2 * sum_by(number[flipped], size[flipped], dereplicator.count) > abundance
+    return reads, Distinct(dereplicator.sequences().take(order), abundance[order], mostly_flipped[order])
 
 
 def sum_by(groups: np.ndarray, counts: np.ndarray, total: int) -> np.ndarray:

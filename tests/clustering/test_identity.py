@@ -4,6 +4,7 @@ from fractions import Fraction
 import numpy as np
 import oracles
 import pytest
+from results import representatives, similarities
 from support import read_tsv, shared, write_fasta
 
 import mrmc
@@ -14,10 +15,6 @@ from mrmc.reads.files import read_batches
 from mrmc.texts import Texts
 
 
-def representatives(result, level=0):
-    return result.levels[level].representatives[result.levels[level].cluster].tolist()
-
-
 def check_against_edlib(tmp_path, reads, threshold, strand="both", coverage="0.5"):
     both, threshold, coverage = strand == "both", Fraction(threshold), Fraction(coverage)
     sequences, _ = oracles.ranked(reads, both)
@@ -26,9 +23,8 @@ def check_against_edlib(tmp_path, reads, threshold, strand="both", coverage="0.5
     result = mrmc.cluster_reads(
         write_fasta(tmp_path / "r.fa", reads), identity=threshold, strand=strand, coverage=coverage
     )
-    assert result.distinct.sequences.decoded() == sequences
-    assert representatives(result) == oracles.greedy(table, threshold, closest=True)
-    assert result.similarity.tolist() == [float(table[i][r]) for i, r in enumerate(representatives(result))]
+    assert representatives(result, reads) == oracles.greedy(table, threshold, closest=True)
+    assert similarities(result, reads) == [float(table[i][r]) for i, r in enumerate(representatives(result, reads))]
 
     graph = within_graph(Identity.of(Texts.of(sequences), threshold, coverage, both), bound_of(threshold))
     found = [part.tolist() for part in np.split(graph.neighbours, graph.offsets[1:-1])]
@@ -99,8 +95,8 @@ def test_linkages_equal_a_plain_one_in_fractions(tmp_path, link, seed):
     for tree in (False, True):
         result = mrmc.cluster_reads(write_fasta(tmp_path / "r.fa", reads), identity=thresholds, link=link, tree=tree)
         for level, threshold in enumerate(thresholds):
-            assert representatives(result, level) == oracles.linkage(table, abundance, threshold, link)
-        assert result.similarity.tolist() == [float(table[i][r]) for i, r in enumerate(representatives(result))]
+            assert representatives(result, reads, level) == oracles.linkage(table, abundance, threshold, link)
+        assert similarities(result, reads) == [float(table[i][r]) for i, r in enumerate(representatives(result, reads))]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -108,7 +104,7 @@ def test_opti_is_a_local_optimum_above_greedy(tmp_path, seed):
     reads = oracles.community(random.Random(seed), 80, 100, 0.04, awkward=False)
     table, threshold = oracles.matrix(oracles.ranked(reads, True)[0], oracles.identity), Fraction("0.96")
     labels = representatives(
-        mrmc.cluster_reads(write_fasta(tmp_path / "r.fa", reads), identity=threshold, method="opti")
+        mrmc.cluster_reads(write_fasta(tmp_path / "r.fa", reads), identity=threshold, method="opti"), reads
     )
     table = [[value >= threshold for value in row] for row in table]
     reached = oracles.mcc(table, True, labels)

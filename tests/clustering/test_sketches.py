@@ -3,6 +3,7 @@ from fractions import Fraction
 
 import oracles
 import pytest
+from results import representatives, similarities
 from support import write_fasta
 
 import mrmc
@@ -41,10 +42,6 @@ def test_primes():
     assert [Sketching.of(k).div for k in (1, 5, 15, 31)] == [5, 1031, 2**30 + 3, 2**62 + 135]
 
 
-def representatives(result, level=0):
-    return result.levels[level].representatives[result.levels[level].cluster].tolist()
-
-
 @pytest.mark.parametrize("estimator", ["positions", "set"])
 @pytest.mark.parametrize(
     ("k", "hashes", "strand"), [(3, 10, "plus"), (5, 40, "both"), (9, 20, "plus"), (5, 300, "plus")]
@@ -60,12 +57,15 @@ def test_methods_equal_plain_ones(tmp_path, estimator, k, hashes, strand):
 
     result = mrmc.cluster_reads(path, **options)
     for level, cutoff in enumerate(cutoffs):
-        assert representatives(result, level) == oracles.greedy(table, cutoff, closest=False)
+        assert representatives(result, reads, level) == oracles.greedy(table, cutoff, closest=False)
     for link in ("single", "average", "complete"):
         result = mrmc.cluster_reads(path, link=link, **options)
         for level, cutoff in enumerate(cutoffs):
-            assert representatives(result, level) == oracles.linkage(table, abundance, cutoff, link), (link, cutoff)
-        assert result.similarity.tolist() == [float(table[i][r]) for i, r in enumerate(representatives(result))]
+            assert representatives(result, reads, level) == oracles.linkage(table, abundance, cutoff, link), (
+                link,
+                cutoff,
+            )
+        assert similarities(result, reads) == [float(table[i][r]) for i, r in enumerate(representatives(result, reads))]
 
 
 @pytest.mark.parametrize("estimator", ["positions", "set"])
@@ -85,4 +85,4 @@ def test_greedy_with_enough_centroids_to_use_the_inverted_index(tmp_path, estima
     result = mrmc.cluster_reads(
         write_fasta(tmp_path / "r.fa", reads), cutoff=0.6, kmer=9, numhash=6, estimator=estimator
     )
-    assert representatives(result) == expected
+    assert representatives(result, reads) == expected

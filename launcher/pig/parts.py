@@ -1,0 +1,74 @@
+"""From the part files of cluster.pig to the embedded engine's result."""
+
+import io
+import re
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mrmc.launcher.pig.session import read_parts
+from mrmc.output.newick import quoted
+from mrmc.output.tsv import join_rows
+from mrmc.reads.distinct import Dereplicator
+from mrmc.reads.pool import Records, sum_by
+from mrmc.reads.rank import rank_order
+from mrmc.result import LEFT_OUT, Clustering, Level, Otus, per_record
+from mrmc.settings import Settings
+from mrmc.texts import Texts
+from mrmc.udfs.staged import Tally, in_input_order
+
+READ_COLUMNS = {"cluster": float, "size": np.int64, "similarity": float, "strand": "category", "sequence": float}
+TASK_COLUMNS = ["round", "task", "comparisons", "seconds", "megabytes"]
+
+
+def read_clustering(folders: list[Path], settings: Settings, tallies: dict[str, Tally]) -> Clustering:
+    """`folders` are the script's outputs, one for each threshold."""
+    result: Clustering | None = None
+    for folder, threshold in zip(folders, settings.thresholds, strict=True):
+        ids, sample, rest = in_input_order(read_parts(folder / "reads"), tallies)
+        rows = _frame(join_rows([rest]).tobytes(), list(READ_COLUMNS), READ_COLUMNS)
+        cluster, size, sequence = (
+            rows[name].fillna(LEFT_OUT).to_numpy(np.int64) for name in ("cluster", "size", "sequence")
+        )
+        sequences, firsts = np.unique(sequence, return_index=True)
+        if result is None:
+            similarity, on_minus_strand = rows["similarity"].to_numpy(), (rows["strand"] == "-").to_numpy()
+            records, distinct = Records(list(tallies), ids, sample, size), np.count_nonzero(sequences != LEFT_OUT)
+            result = Clustering(settings, records, [], similarity, on_minus_strand, int(distinct))
+        otus, keys = _otus(folder, threshold, cluster, size, settings.both_strands)
+        result.levels.append(otus)
+        if settings.tree and threshold == min(settings.thresholds):
+            result.trees = _trees(folder, keys, dict(zip(sequences.tolist(), ids.take(firsts).decoded(), strict=True)))
+    assert result is not None
+    return result
+
+
+def read_tasks(folder: Path) -> list[dict[str, Any]]:
+    return _frame(read_parts(folder / "tasks"), TASK_COLUMNS).to_dict("records")
+
+
+def _otus(
+    folder: Path, threshold: Fraction, cluster: np.ndarray, size: np.ndarray, both_strands: bool
+) -> tuple[Otus, np.ndarray]:
+    """The clusters, and each one's key."""
+    rows = _frame(read_parts(folder / "representatives"), ["key", "abundance", "letters"], {"letters": str})
+    letters, as_ranked = Texts.of(rows["letters"]), Dereplicator(both_strands)
+    as_ranked.add(letters)
+    order = rank_order(as_ranked.sequences(), np.array(rows["abundance"]))
+    keys = rows["key"].to_numpy()[order]
+    position = pd.Index(keys).get_indexer(cluster)
+    level = Level.of(threshold, np.arange(len(keys)), sum_by(position + 1, size, len(keys) + 1)[1:])
+    chosen, labels = level.representatives, per_record(level.cluster, position, LEFT_OUT)
+    return Otus(threshold, level.names, letters.take(order[chosen]), level.sizes, labels), keys[chosen]
+
+
+def _trees(folder: Path, keys: np.ndarray, read_ids: dict[int, str]) -> list[str]:
+    trees = dict(line.split("\t") for line in read_parts(folder / "trees").decode().splitlines())
+    return [re.sub(r"'(\d+)'", lambda key: quoted(read_ids[int(key[1])]), trees[str(key)]) for key in keys]
+
+
+def _frame(lines: bytes, names: list[str], types: dict[str, Any] | None = None) -> pd.DataFrame:
+    return pd.read_csv(io.BytesIO(lines), sep="\t", names=names, dtype=types, keep_default_na=False, na_values=[""])

@@ -1,0 +1,1 @@
+"""From a sequencer's folder to a table of OTUs."""

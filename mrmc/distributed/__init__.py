@@ -1,0 +1,1 @@
+"""Read clustering as rounds of tasks that exchange tables, with the embedded engine's result."""

@@ -1,0 +1,233 @@
+"""The rounds. In each, every task gets the tables sent to it in the last round, and sends tables on.
+
+A task *owns* the sequences that hash to it. A table of sequences has the letters as its text, and the
+columns `key` (a number for the sequence, the same everywhere), `abundance` and `flipped`.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations, count
+from typing import NamedTuple
+
+import numpy as np
+
+from mrmc.clustering import check_limits
+from mrmc.distributed.table import Table
+from mrmc.measures.choose import measure_for
+from mrmc.measures.measure import Measure, Ratio, bound_of
+from mrmc.measures.pairs import hits_on, similarities
+from mrmc.measures.search import FLIPPED, NOBODY, TARGET, Index, no_hits
+from mrmc.methods.choose import Partitions, partition
+from mrmc.methods.forest import flatten, unite
+from mrmc.methods.greedy import assign, greedy
+from mrmc.methods.linkage import components
+from mrmc.output.newick import newick_trees
+from mrmc.output.tsv import join_cells
+from mrmc.reads.distinct import Dereplicator
+from mrmc.reads.parser import Batch
+from mrmc.reads.pool import pool_batches
+from mrmc.result import LEFT_OUT, per_record
+from mrmc.settings import Settings
+from mrmc.texts import Texts
+
+LETTERS_PER_SCATTER = 1 << 26
+# With fewer reads per centroid than this, sending every centroid to every task costs more than it saves.
+WORTHWHILE_COLLAPSE = 4
+TILES_PER_TASK = 1.75
+
+
+class Message(NamedTuple):
+    tasks: Iterable[int]
+    kind: str
+    table: Table
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings  # with one threshold
+    tasks: int
+    leaders: int  # how many of the best-ranked sequences greedy clustering starts with
+
+    @property
+    def bound(self) -> Ratio:
+        return bound_of(self.settings.thresholds[0])
+
+    @property
+    def everyone(self) -> range:
+        return range(self.tasks)
+
+    @property
+    def blocks(self) -> int:
+        """A tile is a pair of blocks, and there are enough tiles to spread evenly."""
+        return next(n for n in count(2) if n * (n - 1) / 2 >= TILES_PER_TASK * (self.tasks - 1))
+
+    def measure(self, sequences: Table) -> Measure:
+        return measure_for(sequences.text, self.settings)
+
+    def scatter(self, kind: str, table: Table, numbers: np.ndarray) -> Iterator[Message]:
+        """Each row to the task of its number. For keys, that is their owner."""
+        for task, rows in enumerate(table.split(numbers % self.tasks, self.tasks)):
+            yield Message([task], kind, rows)
+
+
+class Inbox(dict[str, list[bytes]]):
+    """Packed tables by kind. Those that a round leaves here come again in the next."""
+
+    def take(self, kind: str) -> Table:
+        return Table.concatenate([Table.unpacked(packed) for packed in self.pop(kind)])
+
+
+def scatter_reads(plan: Plan, batches: Iterable[Batch]) -> Iterator[Message]:
+    """Before the first round: send each read to the owner of its sequence."""
+    for group in _in_groups(batches):
+        dereplicator = Dereplicator(plan.settings.both_strands)
+        numbers = np.concatenate([dereplicator.add(batch.sequences)[0] for batch in group])
+        # A row's text is the id and the letters together, since rows arrive in any order.
+        table = Table.concatenate([_id_and_letters(batch) for batch in group])
+        yield from plan.scatter("raw", table, per_record(dereplicator.digests(), numbers, 0))
+
+
+def dereplicate(plan: Plan, task: int, inbox: Inbox) -> Iterator[Message]:
+    batches = ((0, _batch(Table.unpacked(packed))) for packed in inbox.pop("raw"))
+    reads, distinct = pool_batches(["the input"], batches, plan.settings.both_strands)
+    check_limits(reads, distinct, plan.settings)
+    keys = np.arange(distinct.sequences.size) * plan.tasks + task
+    own = Table(distinct.sequences, key=keys, abundance=distinct.abundance, flipped=distinct.mostly_flipped)
+    yield Message([task], "reads", Table(reads.ids, size=reads.size, rank=reads.sequence, flipped=reads.flipped))
+    yield Message([task], "own", own)
+    if plan.settings.method == "greedy":
+        best = own.take(slice(-(-plan.leaders // plan.tasks)))
+        has_more = (np.arange(best.size) == best.size - 1) & (best.size < own.size)
+        yield Message(plan.everyone, "leaders", best.adding(has_more=has_more))
+
+
+def cover(plan: Plan, task: int, inbox: Inbox) -> Iterator[Message]:
+    """Set aside what the first centroids cover, and send the rest to its tiles.
+
+    A covered sequence can never be a centroid, so it has no say in what becomes of any other.
+    """
+    rest = inbox.take("own")
+    if "leaders" in inbox and (centroids := _first_centroids(plan, inbox.take("leaders").ranked())):
+        is_covered = np.isin(rest["key"], _placed_by_search(plan, rest, centroids)["key"])
+        yield Message([task], "covered", rest.take(is_covered))
+        rest = rest.take(~is_covered)
+    yield Message([task], "rest", rest)
+    blocks = rest.split((rest["key"] // plan.tasks + task) % plan.blocks, plan.blocks)
+    for tile, pair in enumerate(combinations(blocks, 2)):
+        for block in pair:
+            yield Message([tile % plan.tasks], f"tile{tile}", block)
+
+
+def link(plan: Plan, task: int, inbox: Inbox) -> Iterator[Message]:
+    """Any two sequences meet in some tile. A tile reports no pairs, only what it found to be connected."""
+    for kind in [kind for kind in inbox if kind.startswith("tile")]:
+        tile = inbox.take(kind).ranked()
+        keys, roots = tile["key"], tile["key"][components(plan.measure(tile), plan.bound)]
+        yield Message(plan.everyone, "links", Table(key=keys, root=roots).take(keys != roots))
+
+
+def gather(plan: Plan, task: int, inbox: Inbox) -> Iterator[Message]:
+    """Bring each connected component to one task."""
+    rest, links = inbox.take("rest"), inbox.take("links")
+    keys = np.unique(np.concatenate([rest["key"], links["key"], links["root"]]))
+    parents = np.arange(len(keys))
+    unite(parents, np.searchsorted(keys, links["key"]), np.searchsorted(keys, links["root"]))
+    flatten(parents)
+    component = keys[parents[np.searchsorted(keys, rest["key"])]]
+    # Dividing drops the owner from the key: the smallest keys of large components would favour task 0.
+    yield from plan.scatter("components", rest.adding(component=component), component // plan.tasks + component)
+
+
+def solve(plan: Plan, task: int, inbox: Inbox) -> Iterator[Message]:
+    """No method joins across components, so the embedded methods can finish each task's own."""
+    sequences, settings = inbox.take("components").ranked(), plan.settings
+    measure = plan.measure(sequences)
+    if settings.method == "hierarchical" and settings.link == "single" and not settings.tree:
+        _, firsts, component = np.unique(sequences["component"], return_index=True, return_inverse=True)
+        solved = Partitions([firsts[component]], hits_on(measure, firsts[component]))
+    else:
+        solved = partition(measure, sequences["abundance"], settings)
+    representative = solved.representatives[0]
+    leaders = np.unique(representative)
+    yield from plan.scatter("placed", _placed(sequences, representative, solved.hits), sequences["key"])
+    yield Message([task], "representatives", sequences.take(leaders))
+    if "covered" in inbox:
+        yield Message(plan.everyone, "centroids", sequences.take(leaders))
+    if solved.dendrogram:
+        trees = newick_trees(solved.dendrogram, list(map(str, sequences["key"].tolist())), leaders)
+        yield Message([task], "trees", Table(Texts.of(trees), key=sequences["key"][leaders]))
+
+
+def finish(plan: Plan, task: int, inbox: Inbox) -> Iterator[Message]:
+    """Give each covered sequence its centroid among all of them, and each read its sequence's."""
+    placed, reads = inbox.take("placed"), inbox.take("reads")
+    if "covered" in inbox:
+        placed = Table.concatenate([placed, _placed_by_search(plan, inbox.take("covered"), inbox.take("centroids"))])
+    placed = placed.take(np.argsort(placed["key"]))
+    assigned = Table(
+        reads.text,
+        cluster=per_record(placed["cluster"], reads["rank"], LEFT_OUT),
+        size=reads["size"],
+        similarity=per_record(placed["similarity"], reads["rank"], 0),
+        on_minus_strand=per_record(placed["against"], reads["rank"], False) ^ reads["flipped"],
+        sequence=per_record(placed["key"], reads["rank"], LEFT_OUT),
+    )
+    yield Message([task], "reads", assigned)
+    for kind in list(inbox):
+        yield Message([task], kind, inbox.take(kind))
+
+
+ROUNDS = {step.__name__: step for step in (dereplicate, cover, link, gather, solve, finish)}
+
+
+def _first_centroids(plan: Plan, leaders: Table) -> Table | None:
+    # Past the last sequence that some task could send, others may be missing.
+    leaders = leaders.take(slice(np.append(leaders["has_more"], True).argmax() + 1))
+    centroids = leaders.take(greedy(plan.measure(leaders), plan.bound)[:, TARGET] == NOBODY)
+    return centroids if leaders["abundance"].sum() >= WORTHWHILE_COLLAPSE * centroids.size else None
+
+
+def _placed_by_search(plan: Plan, sequences: Table, centroids: Table) -> Table:
+    """The sequences that have an earlier centroid within the threshold, each with its own."""
+    others = sequences.take(~np.isin(sequences["key"], centroids["key"]))
+    both = Table.concatenate([others, centroids]).ranked()
+    is_centroid, hits = np.isin(both["key"], centroids["key"]), no_hits(both.size)
+    index = Index(plan.measure(both), plan.bound)
+    index.add(np.flatnonzero(is_centroid))
+    hits[~is_centroid] = assign(index, np.flatnonzero(~is_centroid), no_hits(others.size))
+    has_hit = hits[:, TARGET] != NOBODY
+    return _placed(both, per_record(index.members, hits[:, TARGET], 0), hits).take(has_hit)
+
+
+def _placed(sequences: Table, representative: np.ndarray, hits: np.ndarray) -> Table:
+    return Table(
+        key=sequences["key"],
+        cluster=sequences["key"][representative],
+        similarity=similarities(hits),
+        against=(hits[:, FLIPPED] == 1) ^ sequences["flipped"][representative],
+    )
+
+
+def _in_groups(batches: Iterable[Batch]) -> Iterator[list[Batch]]:
+    group, letters = [], 0
+    for batch in batches:
+        group.append(batch)
+        letters += len(batch.sequences.data)
+        if letters >= LETTERS_PER_SCATTER:
+            yield group
+            group, letters = [], 0
+    if group:
+        yield group
+
+
+def _id_and_letters(batch: Batch) -> Table:
+    return Table(join_cells([batch.ids, batch.sequences]), id_length=batch.ids.lengths, size=batch.sizes)
+
+
+def _batch(raw: Table) -> Batch:
+    text, skipped = raw.text, raw["id_length"] + 1
+    ids, letters = (
+        text._replace(lengths=raw["id_length"]),
+        Texts(text.data, text.starts + skipped, text.lengths - skipped),
+    )
+    return Batch(records=text, headers=ids, ids=ids.compact(), sequences=letters, sizes=raw["size"])

@@ -1,0 +1,33 @@
+"""The method that some settings ask for."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mrmc.measures.measure import Measure, bound_of
+from mrmc.measures.pairs import hits_on
+from mrmc.methods.greedy import centroid_of, greedy
+from mrmc.methods.linkage import Dendrogram, components, linkage
+from mrmc.methods.opti import opti
+from mrmc.settings import Settings
+
+
+class Partitions(NamedTuple):
+    representatives: list[np.ndarray]  # each sequence's, at each threshold
+    hits: np.ndarray  # on those of the first threshold
+    dendrogram: Dendrogram | None = None
+
+
+def partition(measure: Measure, abundance: np.ndarray, settings: Settings) -> Partitions:
+    bounds, dendrogram = [bound_of(threshold) for threshold in settings.thresholds], None
+    if settings.method == "greedy":
+        hits = [greedy(measure, bound) for bound in bounds]
+        return Partitions(list(map(centroid_of, hits)), hits[0])
+    if settings.method == "opti":
+        found = [opti(measure, bound) for bound in bounds]
+    elif settings.link == "single" and not settings.tree:
+        found = [components(measure, bound) for bound in bounds]
+    else:
+        dendrogram = linkage(measure, bound_of(min(settings.thresholds)), abundance, settings.link)
+        found = [dendrogram.cut(bound) for bound in bounds]
+    return Partitions(found, hits_on(measure, found[0]), dendrogram if settings.tree else None)

@@ -1,0 +1,68 @@
+-- Clusters any number of reads, with the result of `mrmc cluster`. No task holds all of them.
+--   pig -x mapreduce -param INPUT=reads.fasta -param OUTPUT=result -param IDENTITY=0.97 cluster.pig
+-- docs/cluster-pig.md describes the parameters, the six rounds and the four outputs.
+
+-- The options of `mrmc cluster`.
+%default IDENTITY default
+%default CUTOFF default
+%default METHOD default
+%default LINK default
+%default TREE default
+%default STRAND default
+%default COVERAGE default
+%default KMER default
+%default NUMHASH default
+%default DIV default
+%default SEED default
+%default ESTIMATOR default
+
+%default REDUCERS 8
+%default LEADERS 50000
+%declare PLAN 'identity=$IDENTITY cutoff=$CUTOFF method=$METHOD link=$LINK tree=$TREE strand=$STRAND coverage=$COVERAGE kmer=$KMER numhash=$NUMHASH div=$DIV seed=$SEED estimator=$ESTIMATOR tasks=$REDUCERS leaders=$LEADERS'
+
+-- WORKER is the path of mrmc-udf where the tasks run. It has to be of the client's version.
+%default WORKER `mrmc-udf --path`
+%default VERSION `mrmc-udf --version`
+
+-- Hadoop cuts the input before each header that starts with MARK. `mrmc cluster` marks one header in
+-- thousands, so that Pig moves a whole batch of reads as one row.
+%default MARK '>'
+SET textinputformat.record.delimiter '\${line.separator}$MARK';
+SET stop.on.failure true;
+
+DEFINE Scatter `"$WORKER" --watched --expect $VERSION ScatterReads $PLAN` OUTPUT(stdout USING PigStreaming('\u0002'));
+DEFINE Dereplicate `"$WORKER" --watched --expect $VERSION Round dereplicate $PLAN` OUTPUT(stdout USING PigStreaming('\u0002'));
+DEFINE Cover `"$WORKER" --watched --expect $VERSION Round cover $PLAN` OUTPUT(stdout USING PigStreaming('\u0002'));
+DEFINE Link `"$WORKER" --watched --expect $VERSION Round link $PLAN` OUTPUT(stdout USING PigStreaming('\u0002'));
+DEFINE Gather `"$WORKER" --watched --expect $VERSION Round gather $PLAN` OUTPUT(stdout USING PigStreaming('\u0002'));
+DEFINE Solve `"$WORKER" --watched --expect $VERSION Round solve $PLAN` OUTPUT(stdout USING PigStreaming('\u0002'));
+DEFINE Finish `"$WORKER" --watched --expect $VERSION Round finish $PLAN` OUTPUT(stdout USING PigStreaming('\u0002'));
+
+-- A worker sends an empty row each second, which keeps its task alive, and an error as a row.
+-- Pig Latin cannot raise an error with a message from the data, but parseInt does.
+DEFINE Number InvokeForInt('java.lang.Integer.parseInt', 'String');
+DEFINE through(rows, command) RETURNS messages {
+    streamed = STREAM $rows THROUGH $command AS (task:chararray, kind:chararray, payload:bytearray);
+    $messages = FILTER streamed BY task IS NOT NULL AND Number(task) >= 0;
+};
+
+-- One MapReduce job: each task gets the messages addressed to it.
+DEFINE exchange(messages, command) RETURNS replies {
+    inboxes = FOREACH (GROUP $messages BY (int) task PARALLEL $REDUCERS) GENERATE FLATTEN($messages);
+    $replies = through(inboxes, $command);
+};
+
+records = FOREACH (LOAD '$INPUT' USING TextLoader() AS (record:bytearray)) GENERATE record, '>>>';
+scattered = through(records, Scatter);
+dereplicated = exchange(scattered, Dereplicate);
+covered = exchange(dereplicated, Cover);
+linked = exchange(covered, Link);
+gathered = exchange(linked, Gather);
+solved = exchange(gathered, Solve);
+finished = exchange(solved, Finish);
+
+lines = FOREACH finished GENERATE kind, REPLACE((chararray) payload, '\u0001', '\n') AS text;
+STORE (FOREACH (FILTER lines BY kind == 'reads') GENERATE text) INTO '$OUTPUT/reads';
+STORE (FOREACH (FILTER lines BY kind == 'representatives') GENERATE text) INTO '$OUTPUT/representatives';
+STORE (FOREACH (FILTER lines BY kind == 'trees') GENERATE text) INTO '$OUTPUT/trees';
+STORE (FOREACH (FILTER lines BY kind == 'tasks') GENERATE text) INTO '$OUTPUT/tasks';

@@ -1,0 +1,115 @@
+"""The STREAM commands of cluster.pig. A row is (task, kind, payload), and carries a table of many reads."""
+
+import base64
+import resource
+import time
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import groupby
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from mrmc.distributed.steps import ROUNDS, Inbox, Message, Plan, scatter_reads
+from mrmc.distributed.table import Table
+from mrmc.errors import UsageError
+from mrmc.measures.search import Index
+from mrmc.output.clusters import similarity_column, strand_column
+from mrmc.output.tsv import Column, join_rows
+from mrmc.reads.files import BLOCK_BYTES
+from mrmc.reads.letters import turned
+from mrmc.reads.parser import parse
+from mrmc.result import LEFT_OUT
+from mrmc.settings import Settings, one_of
+from mrmc.texts import Texts
+from mrmc.udfs.arguments import whole_number
+from mrmc.udfs.sketching import whole_fasta
+
+# Pig splits our rows at the first, and turns the second into line ends when it stores a payload.
+FIELD_END, LINE_END = b"\x02", b"\x01"
+RECORD_END = b"\t>>>\n"
+DEFAULT = "default"
+WHOLE_NUMBERS = ("kmer", "numhash", "div", "seed")
+
+
+def ScatterReads(file: BinaryIO, *arguments: str) -> Iterator[bytes]:
+    """Rows are (FASTA text, '>>>')."""
+    blocks = (b"".join(whole_fasta(text) + b"\n" for text in texts) for texts in _records(file))
+    return _rows(scatter_reads(plan_of(arguments), parse(blocks, "One split of the input")))
+
+
+def Round(file: BinaryIO, name: str, *arguments: str) -> Iterator[bytes]:
+    """Rows arrive grouped by task."""
+    plan = plan_of(arguments)
+    for number, rows in groupby((line.split(b"\t") for line in file), lambda row: row[0]):
+        task, inbox, started, compared = int(number), Inbox(), time.perf_counter(), Index.compared
+        for _, kind, payload in rows:
+            inbox.setdefault(kind.decode(), []).append(base64.b64decode(payload))
+        yield from (_stored_rows if name == "finish" else _rows)(ROUNDS[name](plan, task, inbox))
+        effort = Table(
+            Texts.of([name]),
+            task=np.array([task]),
+            comparisons=np.array([Index.compared - compared]),
+            seconds=np.array([round(time.perf_counter() - started, 1)]),
+            megabytes=np.array([resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10]),
+        )
+        yield from (_stored_rows if name == "finish" else _rows)([Message([task], "tasks", effort)])
+        yield from (_row(task, kind, base64.b64encode(packed)) for kind in inbox for packed in inbox[kind])
+
+
+def plan_of(arguments: Iterable[str]) -> Plan:
+    """From words such as `identity=0.97`."""
+    given: dict[str, Any] = dict(word.split("=", 1) for word in arguments if not word.endswith(f"={DEFAULT}"))
+    given |= {name: whole_number(given[name], name) for name in (*WHOLE_NUMBERS, "tasks", "leaders") if name in given}
+    if "tree" in given:
+        given["tree"] = one_of(("true", "false"), given["tree"].lower(), "tree") == "true"
+    tasks, leaders = given.pop("tasks"), given.pop("leaders")
+    settings = Settings.of(**given)
+    if settings.method == "opti" or len(settings.thresholds) > 1 or min(tasks, leaders) < 1:
+        raise UsageError("cluster.pig takes one threshold, the method greedy or hierarchical, and counts above 0.")
+    return Plan(settings, tasks, leaders)
+
+
+def _records(file: BinaryIO) -> Iterator[list[bytes]]:
+    unfinished = b""
+    for block in iter(partial(file.read, 4 * BLOCK_BYTES), b""):
+        *finished, unfinished = (unfinished + block).split(RECORD_END)
+        yield finished
+
+
+def _row(task: int, kind: str, payload: bytes) -> bytes:
+    return FIELD_END.join([b"%d" % task, kind.encode(), payload]) + b"\n"
+
+
+def _rows(messages: Iterable[Message]) -> Iterator[bytes]:
+    for tasks, kind, table in messages:
+        for piece in table.pieces():
+            payload = base64.b64encode(piece.packed())
+            yield from (_row(task, kind, payload) for task in tasks)
+
+
+def _stored_rows(messages: Iterable[Message]) -> Iterator[bytes]:
+    """Tables as the lines that users get, many to a row."""
+    for (task,), kind, table in messages:
+        for piece in table.pieces() if table.size else ():
+            lines = join_rows([column.take(slice(None)) for column in _columns(kind, piece)])
+            yield _row(task, kind, lines[:-1].tobytes().replace(b"\n", LINE_END))
+
+
+def _columns(kind: str, table: Table) -> list[Column]:
+    def numbers(name: str) -> Column:
+        return Column.of_values(table[name], lambda value: "" if value == LEFT_OUT else str(value))
+
+    match kind:
+        case "reads":
+            is_left_out = table["cluster"] == LEFT_OUT
+            match_columns = (
+                similarity_column(table["similarity"], is_left_out),
+                strand_column(table["on_minus_strand"], is_left_out),
+            )
+            return [Column(table.text), numbers("cluster"), numbers("size"), *match_columns, numbers("sequence")]
+        case "representatives":
+            return [numbers("key"), numbers("abundance"), Column(turned(table.text, table["flipped"]))]
+        case "trees":
+            return [numbers("key"), Column(table.text)]
+    return [Column(table.text), *map(numbers, table.columns)]
