@@ -62,7 +62,7 @@ class Worker(object):
         try:
             self.process = builder.redirectError(ProcessBuilder.Redirect.INHERIT).start()
         except IOException:
-            raise IOException("mrmc: Cannot run %s here. Install mrmc, or set mrmc.worker to its mrmc-udf." % program)
+            raise IOException("mrmc: A task cannot run %s. Give the nodes' mrmc-udf as WORKER (mrmc.worker)." % program)
         self.requests = BufferedWriter(OutputStreamWriter(self.process.getOutputStream(), "UTF-8"), 1 << 16)
         self.replies = BufferedReader(InputStreamReader(self.process.getInputStream(), "UTF-8"), 1 << 16)
 

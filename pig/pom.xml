@@ -41,6 +41,10 @@
         <dependency>
           <groupId>org.codehaus.jackson</groupId><artifactId>jackson-mapper-asl</artifactId><version>1.9.13</version>
         </dependency>
+        <!-- For a job's history as JSON. -->
+        <dependency>
+          <groupId>org.codehaus.jettison</groupId><artifactId>jettison</artifactId><version>1.5.4</version>
+        </dependency>
         <dependency>
           <groupId>commons-lang</groupId><artifactId>commons-lang</artifactId><version>2.6</version>
         </dependency>

@@ -44,6 +44,12 @@ def bare_pig(folder, *arguments, version=runtime.PIG_VERSION, fails=False, varia
     return done.stdout
 
 
+def program(path, text):
+    path.write_text(f"#!/bin/bash\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
 def stored(folder):
     """A stored relation's rows, sorted."""
     lines = (line for part in folder.glob("part-*") for line in part.read_text().splitlines())

@@ -24,7 +24,8 @@ from mrmc.udfs.wire import Bag
 
 PAIRS_AT_ONCE = 1 << 20
 # Pig holds the whole matrix as text when it calls the clustering UDF, and needs room beside it.
-SHARE_OF_HEAP = 0.5
+HEAP_PER_CHARACTER = 2
+HEAP_FOR_PIG = 250 << 20
 NOT_A_MATRIX = "The similarity rows do not form one matrix. Pass all of them, and their NUMHASH."
 FOR_MORE = "`mrmc cluster` needs no matrix, also with --engine mapreduce."
 
@@ -64,7 +65,8 @@ def CalculatePairwiseSimilarity(
         return
     positions = arguments.sketching(numhash=numhash).numhash
     score = np.min_scalar_type(positions).newbyteorder(">")
-    if java_heap and (needed := len(sketches) ** 2 * score.itemsize / SHARE_OF_HEAP) > int(java_heap):
+    matrix = HEAP_PER_CHARACTER * len(sketches) ** 2 * score.itemsize
+    if java_heap and (needed := matrix + min(matrix, HEAP_FOR_PIG)) > int(java_heap):
         raise SetupError(
             f"The similarity matrix of {len(sketches):,} distinct sequences needs a Java heap of {needed / 2**20:,.0f} "
             f"MB, and Pig has {int(java_heap) >> 20:,}. Raise PIG_HEAPSIZE, or on a cluster the heap in "

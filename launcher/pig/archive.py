@@ -15,8 +15,10 @@ MAIN = """\
 import sys, sysconfig
 here = sysconfig.get_config_var("SOABI")
 if here != {abi!r}:
-    sys.exit("mrmc: The shipped libraries need {abi}, and %s on the node is %s. Name a matching Python "
-             "with --python, or install mrmc on the nodes." % (sys.executable, here))
+    for file in sys.stdout, sys.stderr:
+        file.write("mrmc: The shipped libraries need {abi}, and %s on the node is %s. Name a matching Python "
+                   "with --python, or install mrmc on the nodes.\\n" % (sys.executable, here))
+    sys.exit(1)
 from mrmc.udfs.worker import main
 main()
 """

@@ -58,7 +58,7 @@ class Client:
 def _java_with_hadoop() -> list[str]:
     if hadoop := users_hadoop():
         return [hadoop]
-    jars = runtime.fetched_pig().parent.parent / "lib" / "*"
+    java, jars = runtime.java(), runtime.fetched_pig().parent.parent / "lib" / "*"
     users = filter(None, map(os.environ.get, ("PIG_CONF_DIR", "HADOOP_CONF_DIR", "PIG_CLASSPATH")))
     classpath = [*users, str(runtime.SCRIPTS), str(jars)]
-    return [str(runtime.java()), "-XX:TieredStopAtLevel=1", "-classpath", os.pathsep.join(classpath)]
+    return [str(java), "-XX:TieredStopAtLevel=1", "-classpath", os.pathsep.join(classpath)]

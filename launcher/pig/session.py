@@ -30,15 +30,17 @@ WORKER = "mrmc-worker"
 # Hadoop unpacks an archive only if the link to it has an archive's extension too.
 ARCHIVE = "mrmc-python.tar"
 SECONDS_TO_STOP = 60
+# Errors go to stdout for the bridge, and to stderr for the task's log.
 STARTER = """\
 #!/bin/sh
 python={python}
 command -v "$python" >/dev/null || {{
-    echo "mrmc: $(uname -n) has no $python. Name the nodes' Python with --python; add --ship if it lacks mrmc." |
-        tee /dev/stderr
+    error="mrmc: $(uname -n) has no $python. Name the nodes' Python with --python; add --ship if it lacks mrmc."
+    echo "$error"
+    echo "$error" >&2
     exit 1
 }}
-{threads}exec "$python" -I {start} "$@"
+{threads}exec "$python" -I {start} --expect={version} "$@"
 """
 INSTALLED = """\
 import sys
@@ -98,7 +100,6 @@ class Session:
 
     def __init__(self, engine: Engine, folder: Path) -> None:
         self.engine, self.folder = engine, folder
-        self.pig = runtime.find_pig()
         self.client = Client(engine.all_properties())
         self.jobs: list[Job] = []
         self.on_cluster = engine.mode == "mapreduce"
@@ -120,9 +121,10 @@ class Session:
 
     def run(self, script: Path, parameters: Mapping[str, object]) -> Transcript:
         """Run a script. Besides `parameters` it gets $WORKER, $VERSION and $BRIDGE."""
+        pig = runtime.find_pig()
         self._upload()
         ours = {"WORKER": f"./{WORKER}", "VERSION": __version__, "BRIDGE": "bridge.py"}
-        command = pig_command(self.pig, self.engine.mode, self._properties(), script.absolute(), {**ours, **parameters})
+        command = pig_command(pig, self.engine.mode, self._properties(), script.absolute(), {**ours, **parameters})
         transcript = Transcript()
         status = _follow(command, self.folder, transcript)
         self.jobs += transcript.jobs
@@ -185,6 +187,7 @@ class Session:
         engine = self.engine
         return STARTER.format(
             python=shlex.quote(engine.python or (archive.default_interpreter() if engine.ship else sys.executable)),
+            version=__version__,
             threads=f"export MRMC_THREADS={engine.threads:d}\n" if engine.threads else "",
             start=f"-S {ARCHIVE}" if engine.ship else f"-c {shlex.quote(INSTALLED)}",
         )

@@ -22,7 +22,7 @@ CAUSES = [
     ),
     (
         r'No FileSystem for scheme:? "?(\w+)',
-        "This Hadoop has no connector for {}:// paths. Use the cluster's own Pig and Hadoop, or add one to it.",
+        "This Hadoop has no connector for {}:// paths. Use the cluster's own Pig, or see docs/mapreduce.md.",
     ),
     (
         r"Call From \S+ to (\S+) failed",

@@ -1,0 +1,70 @@
+"""What `mrmc pig` and `mrmc doctor` do before Pig runs. Where a program is a stand-in, the test writes it."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from pig_support import program
+from support import MRMC, mrmc, write_fasta
+
+
+@pytest.fixture
+def machine(tmp_path):
+    """The environment of a machine with an empty cache, and only the programs that a test puts in `tmp_path`."""
+    write_fasta(tmp_path / "reads.fa", ["ACGT"])
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("JAVA", "PIG", "HADOOP"))}
+    return inherited | {"PATH": str(tmp_path), "MRMC_CACHE": str(tmp_path / "cache")}
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "message"),
+    [
+        (["--div", 1073741825], 2, "prime above 4^15 and below 2^63, such as 1073741827"),
+        (["--cutoff", "`id`"], 2, "cutoff must be a number"),
+        (["-D", "novalue"], 2, "not NAME=VALUE"),
+        (["--ship"], 2, "for a cluster"),
+        (["-x", "mapreduce"], 1, "No cluster is configured"),
+        (["absent.fa"], 1, "absent.fa does not exist"),
+        ([], 1, "Java is not on PATH"),
+    ],
+)
+def test_a_run_that_cannot_work_stops_at_once(options, code, message, machine, tmp_path):
+    assert message in mrmc("pig", "reads.fa", "-o", "out", *options, expect=code, cwd=tmp_path, env=machine).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_doctor_says_what_is_missing(machine, tmp_path):
+    said = mrmc("doctor", expect=1, env=machine).stdout
+    assert "missing Java      Java is not on PATH" in said
+    assert "no Maven to fetch it. Install Maven" in said
+
+    program(tmp_path / "java", "echo 'openjdk version \"25.0.1\" 2025-10-21' >&2")
+    said = mrmc("doctor", expect=1, env=machine | {"PIG_HOME": "/no/pig"}).stdout
+    assert "is Java 25.0.1, on which Hadoop 3.3 cannot" in said
+    assert "PIG_HOME is /no/pig, which has no bin/pig" in said
+
+    program(tmp_path / "java", "echo 'java version \"1.8.0_402\"' >&2")
+    program(tmp_path / "pig", "echo 'Apache Pig version 0.17.0 (r1797386)'")
+    assert f"ok      Pig       0.17.0 ({tmp_path / 'pig'})" in mrmc("doctor", env=machine).stdout
+
+
+def test_the_users_pig_comes_before_the_fetched_one(machine, tmp_path):
+    (tmp_path / "home" / "bin").mkdir(parents=True)
+    for name in "java", "pig", "home/bin/pig":
+        program(tmp_path / name, "exit 1")
+    for variables, pig in ({}, "pig"), ({"PIG_HOME": "home"}, "home/bin/pig"):
+        done = mrmc("pig", "reads.fa", "-o", "out", "--dry-run", cwd=tmp_path, env=machine | variables)
+        assert done.stdout.startswith(f"{tmp_path / pig} -x local -param ")
+
+
+def test_a_failed_fetch_leaves_no_runtime_and_simultaneous_ones_share_one(machine, tmp_path):
+    program(tmp_path / "mvn", ": > lib/half.jar; echo '[ERROR] no route to the repository'; exit 1")
+    assert "no route to the repository" in mrmc("doctor", "--pig-home", expect=1, env=machine).stderr
+
+    program(tmp_path / "mvn", f"echo run >> {tmp_path}/runs; /bin/sleep 1; : > lib/pig.jar")
+    command = [MRMC, "doctor", "--pig-home"]
+    runs = [subprocess.Popen(command, env=machine, stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    [home] = {run.communicate()[0].strip() for run in runs}
+    assert [jar.name for jar in Path(home, "lib").iterdir()] == ["pig.jar"]
+    assert (tmp_path / "runs").read_text() == "run\n"
