@@ -32,7 +32,7 @@ def needs_hadoop():
 
 @pytest.fixture(scope="session")
 def hadoop(request, tmp_path_factory):
-    """The environment of a user of the cluster, with `pig` and `mrmc` on PATH.
+    """The environment of a user of the cluster, with `pig`, `hadoop` and `mrmc` on PATH.
 
     With MRMC_TEST_HADOOP set to the folder of a running cluster, that one is used.
     """
@@ -44,5 +44,5 @@ def hadoop(request, tmp_path_factory):
         if cluster.start(tasks=2):
             request.config.add_cleanup(cluster.stop)
         stash[SHARED] = cluster
-    environment = os.environ | stash[SHARED].variables() | {"MRMC_HADOOP": str(stash[SHARED].folder)}
+    environment = os.environ | stash[SHARED].variables()
     return environment | {"PATH": os.pathsep.join([str(MRMC.parent), environment["PATH"]])}

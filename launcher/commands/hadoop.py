@@ -3,7 +3,6 @@ from pathlib import Path
 import click
 
 DEFAULT_FOLDER = "~/.mrmc-hadoop"
-PASS_THROUGH = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 folder_option = click.option(
     "--folder",
     type=click.Path(file_okay=False, path_type=Path),
@@ -93,7 +92,7 @@ def stop(folder: Path) -> None:
     log.info("Stopped the cluster in %s." if Cluster(folder).stop() else "No cluster runs in %s.", folder)
 
 
-@command.command(context_settings=PASS_THROUGH)
+@command.command(context_settings={"allow_interspersed_args": False})
 @click.option(
     "--folder",
     type=click.Path(file_okay=False, path_type=Path),
@@ -106,18 +105,3 @@ def run(folder: Path | None, tasks: int | None, words: tuple[str, ...]) -> None:
     from mrmc.launcher.hadoop.running import run_on_new_cluster
 
     raise SystemExit(run_on_new_cluster(words, folder, tasks))
-
-
-@command.command(context_settings=PASS_THROUGH | {"help_option_names": ["--help"]})
-@folder_option
-@click.argument("words", nargs=-1, required=True, metavar="ARGUMENTS...")
-def fs(folder: Path, words: tuple[str, ...]) -> None:
-    """Hadoop's file shell, as in `mrmc hadoop fs -put reads.fasta /reads.fasta`."""
-    from mrmc.errors import SetupError
-    from mrmc.launcher.hadoop.cluster import Cluster
-    from mrmc.launcher.hadoop.running import run_to_end
-
-    cluster = Cluster(folder)
-    if not cluster.daemons():
-        raise SetupError(f"No cluster runs in {cluster.folder}. Start one with `mrmc hadoop start`.")
-    raise SystemExit(run_to_end([*cluster.java("org.apache.hadoop.fs.FsShell"), *words], {}))

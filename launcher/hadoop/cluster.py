@@ -4,6 +4,7 @@ import getpass
 import json
 import os
 import re
+import shlex
 import subprocess
 import time
 from collections.abc import Iterator
@@ -31,6 +32,18 @@ DAEMONS = {
 }
 SECONDS_TO_START = 300
 SECONDS_TO_STOP = 3
+HADOOP_COMMAND = """\
+#!/bin/sh
+case $1 in
+    fs) class=org.apache.hadoop.fs.FsShell ;;
+    job) class=org.apache.hadoop.mapreduce.tools.CLI ;;
+    *.*) class=$1 ;;
+    *) echo "Usage: hadoop fs|job|CLASS [ARGUMENTS]" >&2; exit 2 ;;
+esac
+shift
+exec {java} {options} -Dlog4j.configuration={logging} -Dlog.level=ERROR $HADOOP_OPTS \\
+    -classpath "${{HADOOP_CONF_DIR:-{conf}}}:${{HADOOP_CLASSPATH:+$HADOOP_CLASSPATH:}}"{jars}/\\* "$class" "$@"
+"""
 
 
 class Cluster:
@@ -38,7 +51,7 @@ class Cluster:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
-        self.conf, self.logs = self.folder / "conf", self.folder / "logs"
+        self.conf, self.logs, self.command = self.folder / "conf", self.folder / "logs", self.folder / "bin" / "hadoop"
         if odd := re.search(r"[^A-Za-z0-9/._@+-]", str(self.folder)):
             raise UsageError(f"Hadoop cannot work in {self.folder}, because of the {odd[0]!r}. Give another --folder.")
 
@@ -62,6 +75,7 @@ class Cluster:
             tasks = tasks or default_tasks()
             log.info("Starting HDFS and YARN in %s, for %d tasks at once.", self.folder, tasks)
             config.write(self.folder, jars, tasks)
+            self._write_command(jars)
             self.logs.mkdir(exist_ok=True)
             try:
                 self._launch_all()
@@ -107,23 +121,26 @@ class Cluster:
         return hdfs["FSState"] == "Operational" and yarn["activeNodes"] > 0
 
     def variables(self) -> dict[str, str]:
-        """What a command needs in its environment to use the cluster, and to find `pig`."""
-        variables = {"HADOOP_CONF_DIR": str(self.conf)}
-        if not runtime.users_pig():
-            variables["PATH"] = os.pathsep.join([str(runtime.fetched_pig().parent), *os.get_exec_path()])
-        return variables
-
-    def java(self, main_class: str) -> list[str]:
-        """The command that runs one of Hadoop's classes against this cluster."""
-        classpath = os.pathsep.join([str(self.conf), str(runtime.fetched_daemons() / "*")])
-        return [str(runtime.java()), *config.JVM_OPTIONS, "-classpath", classpath, main_class]
+        """What a command needs in its environment to use the cluster. The user's own `pig` and `hadoop` are kept."""
+        pig = [] if runtime.users_pig() else [str(runtime.fetched_pig().parent)]
+        path = dict.fromkeys([*os.get_exec_path(), *pig, str(self.command.parent)])
+        return {"HADOOP_CONF_DIR": str(self.conf), "MRMC_HADOOP": str(self.folder), "PATH": os.pathsep.join(path)}
 
     def _claim(self) -> FileLock:
         lock = self.folder / "mrmc-hadoop.lock"
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if any(self.folder.iterdir()) and not (lock.exists() or (self.conf / config.DAEMON_LOGGING).exists()):
+        if any(self.folder.iterdir()) and not (lock.exists() or (self.conf / config.LOGGING).exists()):
             raise UsageError(f"{self.folder} holds other files. Give an empty or new --folder.")
         return FileLock(lock)
+
+    def _write_command(self, jars: Path) -> None:
+        """bin/hadoop, which also starts the daemons."""
+        self.command.parent.mkdir(exist_ok=True)
+        logging = (self.conf / config.LOGGING).as_uri()
+        words = {"java": runtime.java().absolute(), "jars": jars, "conf": self.conf, "logging": logging}
+        quoted = {name: shlex.quote(str(word)) for name, word in words.items()}
+        self.command.write_text(HADOOP_COMMAND.format(options=shlex.join(config.JVM_OPTIONS), **quoted))
+        self.command.chmod(0o755)
 
     def _launch_all(self) -> None:
         is_formatted = (self.folder / "data" / "dfs" / "name" / "current" / "VERSION").exists()
@@ -142,18 +159,17 @@ class Cluster:
         self._ask(config.NAMENODE_WEB, f"/webhdfs/v1/user/{user}?op=MKDIRS&user.name={user}", "PUT")
 
     def _launch(self, name: str, *arguments: str) -> subprocess.Popen[bytes]:
-        java, *rest = self.java(DAEMONS[name])
-        java_home = os.environ.get("JAVA_HOME") or Path(java).resolve().parent.parent
+        java_home = Path(os.environ.get("JAVA_HOME") or runtime.java().resolve().parent.parent).absolute()
         # Hadoop would put its web servers' files in /tmp, and leave them there when killed.
         scratch = self.folder / "data" / "tmp"
         scratch.mkdir(parents=True, exist_ok=True)
-        options = [f"-Dlog4j.configuration={config.DAEMON_LOGGING}", f"-Djava.io.tmpdir={scratch}"]
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(("HADOOP_", "YARN_"))}
+        options = f"-Dlog.level=INFO -Djava.io.tmpdir={scratch}"
         with (self.logs / f"{name}.log").open("wb") as output:
             return subprocess.Popen(
-                [java, *options, *rest, *arguments],
+                [self.command, DAEMONS[name], *arguments],
                 cwd=self.folder,
-                env=inherited | {config.MARK: str(self.folder), "JAVA_HOME": str(Path(java_home).absolute())},
+                env=inherited | {config.MARK: str(self.folder), "JAVA_HOME": str(java_home), "HADOOP_OPTS": options},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

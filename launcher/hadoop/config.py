@@ -44,10 +44,12 @@ ADDRESSES = [
     "mapreduce.jobhistory.admin.address",
     HISTORY_WEB,
 ]
-DAEMON_LOGGING = "daemons.log4j"
+# Under its usual name it would set Pig's logging too.
+LOGGING = "hadoop.log4j"
 LOG4J = """\
-log4j.rootLogger=INFO,stderr
+log4j.rootLogger=${log.level},stderr
 log4j.appender.stderr=org.apache.log4j.ConsoleAppender
+log4j.appender.stderr.target=System.err
 log4j.appender.stderr.layout=org.apache.log4j.PatternLayout
 log4j.appender.stderr.layout.ConversionPattern=%d %p %c{1}: %m%n
 """
@@ -59,7 +61,7 @@ def write(folder: Path, jars: Path, tasks: int) -> None:
     # The daemons look for their web pages, which Maven's jars lack.
     for name in ("hdfs", "datanode", "static"):
         (conf / "webapps" / name).mkdir(parents=True, exist_ok=True)
-    (conf / DAEMON_LOGGING).write_text(LOG4J)
+    (conf / LOGGING).write_text(LOG4J)
     shuffle_port, *ports = _free_ports(1 + len(ADDRESSES))
     addresses = {name: f"{HOST}:{port}" for name, port in zip(ADDRESSES, ports, strict=True)}
     classpath = f"{conf},{jars}/*"

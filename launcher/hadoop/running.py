@@ -21,14 +21,14 @@ def run_on_new_cluster(command: Sequence[str], folder: Path | None, tasks: int |
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="mrmc-hadoop-") as temporary:
         cluster = Cluster(folder or Path(temporary))
-        variables = cluster.variables() | {"MRMC_HADOOP": str(cluster.folder)}
-        if not shutil.which(command[0], path=variables.get("PATH")):
+        variables = cluster.variables()
+        if command[0] != cluster.command.name and not shutil.which(command[0], path=variables["PATH"]):
             raise UsageError(f"{command[0]} is not a program on PATH.")
         with cluster.running(tasks):
-            return run_to_end(command, variables)
+            return _run_to_end(command, variables)
 
 
-def run_to_end(command: Sequence[str], variables: dict[str, str]) -> int:
+def _run_to_end(command: Sequence[str], variables: dict[str, str]) -> int:
     """The command's exit code, as a shell gives it."""
     with subprocess.Popen(command, env=os.environ | variables) as process:
         try:
