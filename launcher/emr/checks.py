@@ -1,0 +1,72 @@
+"""The mistakes that can be found before any machine is paid for."""
+
+import re
+from typing import Any
+
+from mrmc.errors import DataError, SetupError, UsageError
+from mrmc.launcher.emr.aws import Aws, split_location
+from mrmc.launcher.emr.job import Job
+from mrmc.launcher.emr.request import check_release
+from mrmc.launcher.pig.client import is_remote
+from mrmc.launcher.pig.parameters import literal_location
+from mrmc.output.folder import RUN_RECORD, check_replaceable
+from mrmc.reads.files import name_samples, read_batches
+
+TAKES_STEPS = {"STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING"}
+
+
+def check_settings(subcommand: str, given: dict[str, Any]) -> None:
+    sketching = {name: given[name] for name in ("kmer", "numhash", "div", "seed")}
+    if subcommand == "pig":
+        from mrmc.launcher.pig.algorithm3 import script_parameters
+
+        script_parameters(given["link"], given["cutoff"], given["blocks"], **sketching)
+    else:
+        from mrmc.settings import Settings
+
+        names = ("identity", "cutoff", "method", "link", "strand", "coverage", "estimator")
+        Settings.of(**{name: given[name] for name in names}, **sketching)
+
+
+def check_here(job: Job, force: bool) -> None:
+    split_location(job.work)
+    for location in filter(is_remote, [*job.reads, job.output] if job.bootstrapped else []):
+        if not location.startswith("s3://"):
+            raise UsageError(f"A new cluster has no {location}, and keeps nothing when it ends. Use s3://.")
+    if local := [path for path in job.reads if not is_remote(path)]:
+        for path in name_samples(local).values():
+            if not path.is_file():
+                raise UsageError(f"{path} is a pipe or a device, and cannot be uploaded. Save it as a file first.")
+            next(read_batches(path), None)
+    if is_remote(job.output):
+        if "/" not in literal_location(job.output).partition("://")[2].rstrip("/"):
+            raise UsageError(f"{job.output} is the top of a file system. Name a folder in it.")
+    else:
+        check_replaceable(job.output, force)
+
+
+def check_in_s3(aws: Aws, job: Job, force: bool) -> None:
+    next(aws.starting_with(job.work), None)  # the bucket exists
+    for location in filter(_is_in_s3, job.reads):
+        start, *pattern = re.split(r"[*?\[{]", location.rstrip("/"))
+        if not any(pattern or f"{found}/".startswith(f"{start}/") for found in aws.starting_with(start)):
+            raise DataError(f"{location} does not exist. Check the path.")
+    folder = job.output.rstrip("/")
+    if _is_in_s3(job.output) and any(found != f"{folder}/" for found in aws.starting_with(f"{folder}/")):
+        if not aws.read(f"{folder}/{RUN_RECORD}"):
+            raise SetupError(f"{folder} exists and is not an mrmc result. Name another folder.")
+        if not force:
+            raise SetupError(f"{folder} holds an earlier result. Add --force to replace it, or name another folder.")
+
+
+def check_cluster(aws: Aws, cluster_id: str) -> None:
+    cluster = aws.emr.describe_cluster(ClusterId=cluster_id)["Cluster"]
+    if (state := cluster["Status"]["State"]) not in TAKES_STEPS:
+        raise SetupError(f"{cluster_id} is {state.lower()}. Name another cluster, or leave out --cluster-id.")
+    if "pig" not in {application["Name"].lower() for application in cluster.get("Applications", [])}:
+        raise SetupError(f"{cluster_id} was started without Pig. Name another cluster, or leave out --cluster-id.")
+    check_release(cluster.get("ReleaseLabel", ""))
+
+
+def _is_in_s3(location: str) -> bool:
+    return location.startswith("s3://")
