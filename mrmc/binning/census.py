@@ -10,13 +10,15 @@ from mrmc.binning.pieces import Links
 AXES = 20
 SPAN_PER_FIRST_CLOUD = 600_000
 FEWEST_FIRST_CLOUDS, MOST_FIRST_CLOUDS = 8, 80
+# With fewer, any handful of points looks like a tight cloud.
+POINTS_PER_CLOUD_OR_AXIS = 8
 STEPS_PER_MERGE = 5
 # The two halves of one cloud lie 2.7 to 3.3 of their own standard deviations apart.
 LEAST_SEPARATION = 3.1
 # Prophages, plasmids and rRNA genes stand out from their genome, but are small beside it. So the
-# separation asked for grows by this much times the ratio of the two spans.
+# separation asked for grows by this much times the ratio of the two spans, the larger taken as a genome's.
 PER_SPAN_RATIO = 0.3
-LARGE_GENOME = 4_000_000
+SMALL_GENOME, LARGE_GENOME = 600_000, 4_000_000
 # Few points separate by chance: this much more, over the root of their number.
 FOR_CHANCE = 4.0
 FEW_LINKS = 5
@@ -30,9 +32,10 @@ class Census(NamedTuple):
 
 def count_genomes(points: Points, links: Links, bins: int | None) -> Census:
     """Merge the least distinct clouds until all are distinct, or until `bins` are left."""
-    points = points.along_main_axes(AXES)
+    afforded = len(points.span) // POINTS_PER_CLOUD_OR_AXIS + 1
+    points = points.along_main_axes(min(AXES, afforded))
     clouds = np.clip(points.span @ points.count // SPAN_PER_FIRST_CLOUD, FEWEST_FIRST_CLOUDS, MOST_FIRST_CLOUDS)
-    membership = _first_clouds(points, max(int(clouds), 3 * (bins or 0)))
+    membership = _first_clouds(points, max(min(int(clouds), afforded), 3 * (bins or 0)))
     while True:
         typicality: np.ndarray | float = 1.0
         for _ in range(STEPS_PER_MERGE):
@@ -85,7 +88,7 @@ def _distinctness(
     ends = crossing.sum(axis=1)
     separation *= 1 - crossing / (np.minimum.outer(ends, ends) + FEW_LINKS)
 
-    ratio = np.minimum(np.maximum.outer(spans, spans), LARGE_GENOME) / np.minimum.outer(spans, spans)
+    ratio = np.clip(np.maximum.outer(spans, spans), SMALL_GENOME, LARGE_GENOME) / np.minimum.outer(spans, spans)
     members = membership.sum(axis=0) + 1e-9
     needed = LEAST_SEPARATION + PER_SPAN_RATIO * ratio + FOR_CHANCE / np.sqrt(np.minimum.outer(members, members))
     return separation / needed + np.diag(np.full(len(spans), np.inf))

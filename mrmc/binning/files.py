@@ -7,6 +7,7 @@ import numpy as np
 
 from mrmc.binning.result import LEFT_OUT, Bin, Binning
 from mrmc.output.tsv import Column, write_tsv
+from mrmc.reads.parser import Batch
 from mrmc.texts import SLACK, Texts
 
 REASON = "no 4-mer"
@@ -27,6 +28,13 @@ def write_tables(result: Binning, folder: Path) -> None:
     write_tsv(folder / "clusters.tsv", columns)
     fields = zip(Bin._fields, zip(*result.bins, strict=True), strict=True)
     write_tsv(folder / "bins.tsv", {name: Column(Texts.of(map(_cell, values))) for name, values in fields})
+
+
+def whole_records(batch: Batch) -> Texts:
+    """The parser passes over the blank quality line of an empty FASTQ read, which other programs need."""
+    if batch.sequences.lengths.all() or not batch.records.at(0).startswith(b"@"):
+        return batch.records
+    return Texts.of(record + b"\n" * (record.count(b"\n") < 4) for record in batch.records.tolist())
 
 
 def write_reads(result: Binning, records: list[list[Texts]], folder: Path) -> None:

@@ -33,8 +33,10 @@ def find_mates(reads: Reads) -> np.ndarray:
     for sample in set(range(len(reads.sample_names))) - set(partners.values()):
         rows = np.concatenate([np.arange(*bounds[s : s + 2]) for s in sorted({sample, partners.get(sample, sample)})])
         ids = reads.ids.take(rows)
-        # SRA's "x.1" and "x.2" are mates in a pair of files, but in one file they are its first two reads.
-        end = _end_mark(ids, SLASH) | (_end_mark(ids, DOT) if sample in partners and _end_mark(ids, DOT).all() else 0)
+        end, dotted = _end_mark(ids, SLASH), _end_mark(ids, DOT)
+        # SRA's "x.1" and "x.2" are mates if each fills a file of the pair. Otherwise they are the first two reads.
+        if sample in partners and np.array_equal(dotted, np.where(reads.sample[rows] == sample, TWO, ONE)):
+            end = dotted
         left, right = _named_twice(ids._replace(lengths=ids.lengths - 2 * (end > 0)))
         if sample in partners:
             are_mates = reads.sample[rows[left]] != reads.sample[rows[right]]

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from mrmc.binning.assign import assign_pieces
 from mrmc.binning.depths import depths_in_headers, depths_in_table
-from mrmc.binning.files import REASON, write_reads, write_tables
+from mrmc.binning.files import REASON, whole_records, write_reads, write_tables
 from mrmc.binning.fragments import NO_MATE, Fragments, find_mates, gather_fragments
 from mrmc.binning.overlaps import Overlaps, find_overlaps
 from mrmc.binning.pieces import Pieces, join_pieces
@@ -98,7 +98,7 @@ def _read(samples: dict[str, Path]) -> tuple[Reads, Texts, list[list[Texts]], li
     def batches() -> Iterator[tuple[int, Batch]]:
         for sample, path in enumerate(samples.values()):
             for batch in read_batches(path):
-                records[sample].append(batch.records)
+                records[sample].append(whole_records(batch))
                 headers.append(batch.headers)
                 yield sample, batch._replace(ids=batch.ids.compact())
 

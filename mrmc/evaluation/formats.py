@@ -15,7 +15,7 @@ from mrmc.output.folder import RUN_RECORD
 
 TABLES = ("clusters.tsv", "greedy.tsv", "hierarchical.tsv")
 SIZE_TAG = re.compile(r";size=(\d+)(?:;$|(?=;)|$)")
-UC_LINE = re.compile(r"([SHCNL])\t(\d+|\*)\t(?:[^\t]*\t){6} *(\S+)[^\t]*(?:\t.*)?")
+UC_LINE = re.compile(r"([SHCNL])\t(\d+|\*)\t(?:[^\t]*\t){6} *(\S+)[^\t]*\t.*")
 CLSTR_LINE = re.compile(r"\d+\t\d+(?:nt|aa), >(.*)\.\.\. (?:\*|at .*%)")
 # CD-HIT cuts labels to this length unless it is run with -d 0.
 CLSTR_WIDTH = 19
@@ -95,7 +95,7 @@ def _table(text: str, path: Path, names: list[str] | None = None) -> pd.DataFram
     cells = cells.loc[(cells != "").any(axis=1), (cells != "").any()]
     if names:
         return cells.set_axis(names, axis=1)
-    table = cells[1:].set_axis([name.lower() for name in cells[:1].to_numpy().ravel()], axis=1)
+    table = cells[1:].set_axis([name.lower() for name in cells[:1].to_numpy().ravel()], axis=1).reset_index(drop=True)
     if table.columns.has_duplicates and table.shape[1] > 2:
         raise DataError(f"{path} has two columns named {table.columns[table.columns.duplicated()][0]!r}. Rename one.")
     return table
@@ -147,4 +147,4 @@ def _with_sizes(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     if wrong := [size for size in sizes.unique() if not re.fullmatch(r"[1-9]\d{0,12}", size)]:
         raise DataError(f"{path} has the size {wrong[0]!r}, which is no count of reads. Is it cut short?")
     rows = table.filter(["sample", "cluster"])
-    return rows.assign(read_id=plain_ids(table.read_id), size=sizes.astype("int64")).reset_index(drop=True)
+    return rows.assign(read_id=plain_ids(table.read_id), size=sizes.astype("int64"))
