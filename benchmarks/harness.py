@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import math
 import os
 import platform
 import shlex
@@ -17,6 +18,7 @@ from typing import NamedTuple
 MRMC = Path(sys.executable).with_name("mrmc")
 HERE = Path(__file__).resolve().parent
 THREADS = 2
+TIMED_OUT = 124
 
 
 class Timing(NamedTuple):
@@ -24,7 +26,10 @@ class Timing(NamedTuple):
     megabytes: float
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
+        return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB" if self.seconds < math.inf else "stopped"
+
+    def then(self, later: "Timing") -> "Timing":
+        return Timing(self.seconds + later.seconds, max(self.megabytes, later.megabytes))
 
 
 class Bench:
@@ -57,6 +62,8 @@ class Bench:
             process = subprocess.Popen(words, cwd=self.work, stdout=log, stderr=log)
             _, status, usage = os.wait4(process.pid, 0)
             seconds = time.perf_counter() - started
+            if words[0] == "timeout" and os.waitstatus_to_exitcode(status) == TIMED_OUT:
+                return Timing(math.inf, 0)
             if status:
                 log.seek(0)
                 sys.exit(f"{shlex.join(words)} failed:\n{log.read().decode()[-2000:]}")
@@ -84,5 +91,6 @@ def main(*cases) -> None:
     settings = parser.parse_args()
     settings.work.mkdir(parents=True, exist_ok=True)
     print(f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
+    bench = Bench(settings.data.resolve(), settings.work.resolve())
     for name in settings.cases or by_name:
-        by_name[name](Bench(settings.data.resolve(), settings.work.resolve()))
+        by_name[name](bench)

@@ -1,5 +1,6 @@
 """A result folder appears whole or not at all, and replaces nothing but an earlier result."""
 
+import ctypes
 import json
 import os
 import platform
@@ -17,6 +18,7 @@ RUN_RECORD = "run.json"
 FORMAT_VERSION = 1
 # File browsers leave these in any folder that they show.
 LITTER = {".DS_Store", "Thumbs.db"}
+AT_FDCWD, RENAME_EXCHANGE = -100, 2
 
 
 @contextmanager
@@ -30,7 +32,10 @@ def result_folder(path: str | os.PathLike[str], force: bool = False) -> Iterator
     try:
         yield draft
         check_replaceable(target, force)
-        _publish(draft, target)
+        if force and target.exists():
+            _swap(draft, target)
+        else:
+            draft.rename(target)  # fails if another run has just filled it
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
@@ -78,15 +83,15 @@ def _files(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in found]
 
 
-def _publish(draft: Path, target: Path) -> None:
-    if not target.exists() or not any(target.iterdir()):
-        draft.rename(target)  # fails if another run has just filled it
+def _swap(draft: Path, target: Path) -> None:
+    """In one step where the system can, so that even a killed run leaves a result at `target`."""
+    exchange = getattr(ctypes.CDLL(None), "renameat2", None)
+    if exchange and exchange(AT_FDCWD, bytes(draft), AT_FDCWD, bytes(target), RENAME_EXCHANGE) == 0:
         return
     earlier = target.rename(draft.with_name(draft.name.replace("draft", "earlier")))
     try:
         draft.rename(target)
-    finally:
-        if target.exists():
-            shutil.rmtree(earlier)
-        else:
-            earlier.rename(target)
+    except BaseException:
+        earlier.rename(target)
+        raise
+    earlier.rename(draft)

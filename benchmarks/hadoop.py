@@ -1,0 +1,96 @@
+"""cluster.pig on HDFS and YARN: how work is spread, what is shuffled, and the time beside VSEARCH.
+
+Run it as `mrmc hadoop run -- python benchmarks/hadoop.py`.
+"""
+
+import filecmp
+import json
+import os
+import sys
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+from harness import MRMC, Bench, main, row
+from read_sets import amplicons, shotgun, vsearch
+
+from mrmc.launcher.hadoop import config
+
+REDUCERS = 8
+
+
+def history(path: str) -> dict:
+    address = config.read(Path(os.environ["HADOOP_CONF_DIR"]))[config.HISTORY_WEB]
+    with build_opener(ProxyHandler({})).open(f"http://{address}/ws/v1/history/mapreduce/jobs/{path}") as reply:
+        return json.load(reply)
+
+
+def counter(job: str, name: str) -> int:
+    groups = history(f"{job}/counters")["jobCounters"]["counterGroup"]
+    return sum(entry["totalCounterValue"] for group in groups for entry in group["counter"] if entry["name"] == name)
+
+
+def on_yarn(bench: Bench, name: str, reads: Path, *options: object) -> float:
+    command = [MRMC, "cluster", reads, "--force", "--no-report", *options, "-o"]
+    embedded = bench.time(*command, "embedded")
+    timing = bench.time(*command, "yarn", "--engine", "mapreduce", "--reducers", REDUCERS)
+    if not filecmp.cmp(bench.work / "embedded/clusters.tsv", bench.work / "yarn/clusters.tsv", shallow=False):
+        sys.exit(f"{name}: the engines disagree.")
+    record = json.loads((bench.work / "yarn/run.json").read_text())
+    comparisons = [task["comparisons"] for task in record["tasks"]]
+    seconds = [
+        task["elapsedTime"] / 1000 for job in record["jobs"] for task in history(f"{job}/tasks")["tasks"]["task"]
+    ]
+    row(
+        name,
+        f"{timing.seconds:.0f} s",
+        f"{embedded.seconds:.0f} s",
+        f"{max(comparisons) / sum(comparisons):.0%} of {sum(comparisons):,}",
+        f"{sum(counter(job, 'REDUCE_SHUFFLE_BYTES') for job in record['jobs']) / 1e6:,.0f} MB",
+        f"{max(seconds):.0f} s; all {sum(seconds):.0f} s",
+        f"{max(task['megabytes'] for task in record['tasks']):,} MB",
+        f"{timing.seconds - record['seconds']['pig']:.0f} s, {timing.megabytes:,.0f} MB",
+    )
+    return timing.seconds
+
+
+def header(bench: Bench) -> None:
+    row(
+        "input",
+        "YARN",
+        "embedded",
+        "most comparisons in a task",
+        "shuffled",
+        "longest task",
+        "largest worker",
+        "client",
+    )
+
+
+def small(bench: Bench) -> None:
+    on_yarn(bench, "500,000 amplicons, identity 0.97", amplicons(bench, 500_000))
+
+
+def large(bench: Bench) -> None:
+    on_yarn(bench, "5,000,000 amplicons, identity 0.97", amplicons(bench, 5_000_000))
+
+
+def cutoff(bench: Bench) -> None:
+    on_yarn(bench, "5,000,000 amplicons, cutoff 0.5", amplicons(bench, 5_000_000), "--cutoff", 0.5)
+
+
+def skewed(bench: Bench) -> None:
+    reads = bench.work / "skewed.fasta"
+    reads.write_bytes(amplicons(bench, 500_000).read_bytes() + amplicons(bench, 500_000, species=1).read_bytes())
+    on_yarn(bench, "1,000,000 amplicons, half from one organism", reads)
+
+
+def genomes(bench: Bench) -> None:
+    on_yarn(bench, "1,000,000 shotgun reads of 150 bp, identity 0.97", shotgun(bench, 1_000_000, 150))
+
+
+def peer(bench: Bench) -> None:
+    row("VSEARCH on the 5,000,000 amplicons", vsearch(bench, amplicons(bench, 5_000_000), 0.97))
+
+
+if __name__ == "__main__":
+    main(header, small, large, cutoff, skewed, genomes, peer)

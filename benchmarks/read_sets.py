@@ -1,0 +1,55 @@
+"""The inputs of the read-clustering benchmarks, and VSEARCH's time on them."""
+
+from functools import cache
+from pathlib import Path
+
+from harness import THREADS, Bench, Timing
+
+V4 = ("GTGYCAGCMGCCGCGGTAA", "GGACTACNVGGGTWTCTAAT")
+V3_V4 = ("CCTACGGGNGGCWGCAG", "GACTACHVGGGTATCTAATCC")
+V6_V8 = ("AAACTYAAAKGAATTGRCGG", "ACGGGCGGTGWGTRC")
+PUBLIC = {
+    "biomarks.fasta": "amplicon/BioMarKs50k.fsa.gz",
+    "gold.fasta": "amplicon/reference/rRNA16S.gold.fasta.gz",
+    "sop.fastq": "amplicon/miseq_sop/*_R1_*.fastq.gz",
+    "sogin.fasta": "amplicon/sogin/*.fasta.gz",
+    "53R.fasta": "amplicon/sogin/53R.fasta.gz",
+    "hifi.fastq": "amplicon/longread/*.fastq.gz",
+}
+
+
+def public(bench: Bench, name: str) -> Path:
+    return bench.unpacked(name, PUBLIC[name])
+
+
+def amplicons(bench: Bench, reads: int, primers=V4, error=0.006, indels=0.0, sigma=2, species=None) -> Path:
+    """From the 16S references that have no ambiguous letter in the region."""
+    region = bench.simulated(f"region-{primers[0]}", "amplicons", public(bench, "gold.fasta"), "--primers", *primers)
+    records = (region / "references.fasta").read_text().split(">")[1:]
+    clean = bench.work / f"references-{primers[0]}.fasta"
+    clean.write_text("".join(f">{record}" for record in records if not record.split()[-1].strip("ACGT")))
+    options = ["--reads", reads, "--error", error, "--indels", indels, "--sigma", sigma]
+    name = f"amplicons-{primers[0]}-{reads}-{error}-{indels}-{sigma}-{species}"
+    return (
+        bench.simulated(name, "amplicons", clean, *options, *["--species", species] * bool(species)) / "sample1.fasta"
+    )
+
+
+def shotgun(bench: Bench, reads: int, length: int, genomes=("Escherichia", "Yersinia")) -> Path:
+    files = [file for name in genomes for file in sorted(bench.data.glob(f"genomes/{name}*.fna.gz"))]
+    options = ["--reads", reads, "--length", length, "--error", 0.01]
+    return bench.simulated(f"shotgun-{reads}-{length}-{len(files)}", "shotgun", *files, *options) / "reads.fasta"
+
+
+@cache
+def dereplicated(bench: Bench, reads: Path) -> tuple[Path, Timing]:
+    distinct = bench.work / f"distinct-{reads.parent.name}-{reads.stem}.fasta"
+    options = ["--sizein", "--sizeout", "--fastq_qmax", 93, "--fasta_width", 0]
+    return distinct, bench.time("vsearch", "--fastx_uniques", reads, *options, "--fastaout", distinct)
+
+
+@cache
+def vsearch(bench: Bench, reads: Path, identity: float) -> Timing:
+    distinct, dereplication = dereplicated(bench, reads)
+    options = ["--id", identity, "--sizein", "--threads", THREADS, "--uc", "vsearch.uc", "--centroids", "vsearch.fasta"]
+    return dereplication.then(bench.time("vsearch", "--cluster_size", distinct, *options))

@@ -1,0 +1,107 @@
+"""`mrmc cluster` beside VSEARCH, CD-HIT, linclust and plain numpy. Needs Debian's vsearch, cd-hit and mmseqs2."""
+
+import json
+import math
+import shutil
+import sys
+from functools import cache
+from pathlib import Path
+
+from harness import HERE, MRMC, THREADS, Bench, Timing, main, row
+from read_sets import V3_V4, V6_V8, amplicons, dereplicated, public, shotgun, vsearch
+
+PAPER = ("--cutoff", 0.7, "--kmer", 5, "--numhash", 100)
+
+
+@cache
+def ours(bench: Bench, reads: Path, *options: object) -> tuple[Timing, str]:
+    command = [MRMC, "cluster", "-o", "mrmc", "--force", "--no-report", "--threads", THREADS, *options]
+    bench.time(*command, HERE.parent / "examples" / "sample1.fasta")  # compiles, the first time
+    timing = bench.typical(*command, reads)
+    (clusters,) = json.loads((bench.work / "mrmc" / "run.json").read_text())["clusters"].values()
+    return timing, f"{timing} ({clusters:,})"
+
+
+def others(bench: Bench, reads: Path, identity: float) -> tuple[Timing, Timing]:
+    """CD-HIT and linclust, after VSEARCH's dereplication. linclust is stopped once it is slower than CD-HIT."""
+    distinct, dereplication = dereplicated(bench, reads)
+    word = 10 if identity >= 0.95 else 8
+    cd_hit = bench.time(
+        "cd-hit-est", "-i", distinct, "-o", "cd-hit", "-c", identity, "-n", word, "-r", 0, "-T", THREADS, "-M", 0
+    )
+    shutil.rmtree(bench.work / "linclust-tmp", ignore_errors=True)
+    options = ["linclust", "linclust-tmp", "--min-seq-id", identity, "--threads", THREADS]
+    linclust = bench.time("timeout", math.ceil(cd_hit.seconds), "mmseqs", "easy-linclust", distinct, *options)
+    return dereplication.then(cd_hit), dereplication.then(linclust)
+
+
+def ratio(peer: float, timing: Timing) -> str:
+    return f"{peer / timing.seconds:.1f}x"
+
+
+def against_all(bench: Bench, name: str, reads: Path, identity: float = 0.97) -> None:
+    timing, shown = ours(bench, reads, "--identity", identity)
+    peers = [vsearch(bench, reads, identity), *others(bench, reads, identity)]
+    row(name, shown, *peers, ratio(peers[0].seconds, timing), ratio(min(peers[1:]).seconds, timing))
+
+
+def sketches(bench: Bench) -> None:
+    row("work", "mrmc (clusters)", "peer", "ratio")
+    reads = shotgun(bench, 20_000, 1000)
+    (timing, shown), plain = (
+        ours(bench, reads, *PAPER, "--link", "average"),
+        bench.time(sys.executable, HERE / "plain_numpy.py", reads),
+    )
+    row("20,000 shotgun reads, average linkage", shown, f"numpy + scipy: {plain}", ratio(plain.seconds, timing))
+    for method, paper in [("hierarchical", 260), ("greedy", 140)]:
+        timing, shown = ours(bench, shotgun(bench, 50_000, 1000), *PAPER, "--method", method)
+        row(f"50,000 shotgun reads, {method}", shown, f"the paper, on 8 nodes: {paper} s", ratio(paper, timing))
+    reads = amplicons(bench, 1_000_000)
+    (timing, shown), peer = ours(bench, reads, "--cutoff", 0.5), vsearch(bench, reads, 0.97)
+    row("1,000,000 V4 reads, cutoff 0.5, greedy", shown, f"VSEARCH at 0.97: {peer}", ratio(peer.seconds, timing))
+    row("Sogin 53R, cutoff 0.5, greedy", ours(bench, public(bench, "53R.fasta"), "--cutoff", 0.5)[1], "", "")
+
+
+def identity(bench: Bench) -> None:
+    row("input", "mrmc (clusters)", "VSEARCH", "CD-HIT", "linclust", "vs VSEARCH", "vs the faster other")
+    against_all(bench, "BioMarKs50k", public(bench, "biomarks.fasta"))
+    against_all(bench, "rRNA16S.gold", public(bench, "gold.fasta"))
+    against_all(bench, "1,000,000 V4 reads", amplicons(bench, 1_000_000))
+    against_all(bench, "MiSeq SOP, R1", public(bench, "sop.fastq"))
+    against_all(bench, "Sogin, pooled, at 0.95", public(bench, "sogin.fasta"), 0.95)
+    against_all(bench, "HiFi mock", public(bench, "hifi.fastq"))
+
+
+def thresholds(bench: Bench) -> None:
+    row("BioMarKs50k", "mrmc (clusters)", "VSEARCH, greedy", "ratio")
+    for level in (0.9, 0.99):
+        with_vsearch(bench, f"greedy at {level}", level)
+
+
+def methods(bench: Bench) -> None:
+    row("BioMarKs50k", "mrmc (clusters)", "VSEARCH, greedy", "ratio")
+    with_vsearch(bench, "opti at 0.97", 0.97, "--method", "opti")
+    for link in ("single", "average"):
+        with_vsearch(bench, f"{link} linkage at 0.97", 0.97, "--link", link)
+
+
+def with_vsearch(bench: Bench, name: str, level: float, *options: str) -> None:
+    reads = public(bench, "biomarks.fasta")
+    (timing, shown), peer = ours(bench, reads, "--identity", level, *options), vsearch(bench, reads, level)
+    row(name, shown, peer, ratio(peer.seconds, timing))
+
+
+def scale(bench: Bench) -> None:
+    small, large = (ours(bench, amplicons(bench, reads), "--identity", 0.97) for reads in (1_000_000, 10_000_000))
+    row("10,000,000 V4 reads", large[1], f"{large[0].seconds / small[0].seconds:.1f} times as long as 1,000,000")
+
+
+def untuned(bench: Bench) -> None:
+    row("input", "mrmc (clusters)", "VSEARCH", "CD-HIT", "linclust", "vs VSEARCH", "vs the faster other")
+    against_all(bench, "50,000 V3-V4 reads, even, 0.3% errors", amplicons(bench, 50_000, V3_V4, 0.003, 0.1, 0))
+    against_all(bench, "20,000 V6-V8 reads, 2% errors, half indels", amplicons(bench, 20_000, V6_V8, 0.02, 0.5, 3))
+    against_all(bench, "50,000 shotgun reads of 150 bp", shotgun(bench, 50_000, 150))
+
+
+if __name__ == "__main__":
+    main(sketches, identity, thresholds, methods, scale, untuned)
