@@ -25,13 +25,8 @@ ReadRow = tuple[str, int, str, str, int]
 
 def FastaStorage(record: str) -> list[ReadRow]:
     """The reads in a piece of FASTA text, which may have lost its first `>` to the record delimiter."""
-    text = record.encode().removeprefix(codecs.BOM_UTF8)
-    if not text.strip():
+    if not (text := whole_fasta(record.encode())):
         return []
-    if text.startswith(b"@") and b"\n+" in text:
-        raise DataError("The input is FASTQ, which Hadoop cannot cut into records. Use `mrmc pig`, which converts it.")
-    if not text.lstrip(b" ").startswith(b">"):
-        text = b">" + text
     try:
         return list(read_rows(parse([text], "")))
     except DataError as error:
@@ -66,6 +61,16 @@ def CalculateMinwiseHash(
         raise DataError(f"CalculateMinwiseHash: {kmers.max()} is no {kmer}-mer. Give TranslateToKmer the same KMER.")
     sketch = hasher.sketch_kmers(kmers, np.array([0, len(kmers)]))[0]
     return [(" ".join(map(str, sketch.tolist())), seqid)]
+
+
+def whole_fasta(piece: bytes) -> bytes:
+    """What Hadoop's record delimiter cut from a file, with the `>` that it took; nothing for white space."""
+    text = piece.removeprefix(codecs.BOM_UTF8)
+    if not text.strip():
+        return b""
+    if text.startswith(b"@") and b"\n+" in text:
+        raise DataError("The input is FASTQ, which Hadoop cannot cut into records. The mrmc launcher converts it.")
+    return text if text.lstrip().startswith(b">") else b">" + text
 
 
 def read_rows(batches: Iterable[Batch]) -> Iterator[ReadRow]:

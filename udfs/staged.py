@@ -4,11 +4,12 @@ A record is `>SAMPLE:RECORD:ID ;size=N` and one line of letters. RECORD counts f
 SAMPLE is percent-encoded, and so are an ID's `%` and bytes above ASCII, which Pig might alter.
 """
 
+import operator
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
 import numpy as np
@@ -32,6 +33,18 @@ class Tally:
     reads: int = 0
     empty_reads: int = 0
     bases: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*map(operator.add, astuple(self), astuple(other)))
+
+    def account(self) -> dict[str, Any]:
+        """Where the reads went, for run.json."""
+        return {
+            "records": self.records,
+            "reads_in": self.reads,
+            "reads_clustered": self.reads - self.empty_reads,
+            "reads_left_out": {"empty": self.empty_reads} if self.empty_reads else {},
+        }
 
 
 class Labelled(NamedTuple):
@@ -87,7 +100,7 @@ def in_input_order(lines: bytes, samples: dict[str, Tally]) -> Labelled:
     check_complete(len(position), samples)
     order = np.full(len(position), -1)
     order[position] = np.arange(len(position))
-    check_complete(np.count_nonzero(order >= 0), samples)
+    check_complete(int(np.count_nonzero(order >= 0)), samples)
 
     ids = Texts(data, record_stops + 1, id_stops - record_stops - 1).take(order).compact()
     if (ids.data == ord("%")).any():
@@ -104,7 +117,7 @@ def check_complete(returned: int, samples: dict[str, Tally]) -> None:
 
 
 def _joined(columns: list[Texts], separator: int) -> Texts:
-    lines = Texts.end_to_end(join_rows(columns, separator), sum(column.lengths + 1 for column in columns))
+    lines = Texts.end_to_end(join_rows(columns, separator), np.sum([c.lengths + 1 for c in columns], axis=0))
     return lines._replace(lengths=lines.lengths - 1)
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from mrmc import __version__
-from mrmc.errors import DataError, SetupError
+from mrmc.clustering import all_empty
+from mrmc.errors import UsageError
 from mrmc.launcher.pig import runtime
 from mrmc.launcher.pig.client import is_remote
 from mrmc.launcher.pig.inputs import STAGED, find_samples, stage_samples
@@ -47,7 +48,7 @@ def script_parameters(link: str, cutoff: str, blocks: int, **sketching: Any) -> 
 def plain_command(reads: Sequence[str], output: str, parameters: Parameters, engine: Engine) -> str:
     """The script on the user's own files, as a line for a shell."""
     if engine.ship:
-        raise SetupError("A plain pig command cannot ship mrmc. Install it on the nodes, and name it with --python.")
+        raise UsageError("A plain pig command cannot ship mrmc. Install it on the nodes, and name it with --python.")
     log.info("The plain command takes FASTA (also .gz and .bz2), and stores read ids and clusters as part files.")
 
     def location(path: str) -> str:
@@ -72,13 +73,15 @@ def run(reads: Sequence[str], output: str, parameters: Parameters, engine: Engin
             location, folder = result
             with stages.timed("stage"):
                 tallies = stage_samples(session, samples)
-            counts = _count_reads(tallies)
+            total = sum(tallies.values(), Tally())
+            if total.reads == total.empty_reads:
+                raise all_empty(tallies)
             places = {name: f"{location}/{method}" for name, method in OUTPUTS.items()}
             with stages.timed("pig"):
                 transcript = session.run(SCRIPT, {"INPUT": session.place(STAGED), **places, **parameters})
             if local:
                 with stages.timed("write"):
-                    facts = {"clusters": _write_tables(session, tallies, folder)}
+                    facts: dict[str, Any] = {"clusters": _write_tables(session, tallies, folder)}
             else:
                 for rows in transcript.stored if session.on_cluster else ():
                     check_complete(rows, tallies)
@@ -89,25 +92,15 @@ def run(reads: Sequence[str], output: str, parameters: Parameters, engine: Engin
                 parameters={name.lower(): value for name, value in parameters.items()} | {"mode": engine.mode},
                 inputs=samples,
                 seconds=stages,
-                **counts,
+                **total.account(),
                 **facts,
                 jobs=[job.id for job in session.jobs],
             )
-    _log_summary(counts, facts, output)
-    bases = sum(tally.bases for tally in tallies.values()) // counts["records"]
-    log.info(explain_cutoff(parameters["CUTOFF"], parameters["KMER"], bases, both_strands=False))
-
-
-def _count_reads(tallies: dict[str, Tally]) -> dict[str, Any]:
-    reads, empty = sum(t.reads for t in tallies.values()), sum(t.empty_reads for t in tallies.values())
-    if reads == empty:
-        raise DataError(f"Every read of {', '.join(tallies)} is empty. Are the sequences on lines of their own?")
-    return {
-        "records": sum(t.records for t in tallies.values()),
-        "reads_in": reads,
-        "reads_clustered": reads - empty,
-        "reads_left_out": {"empty": empty} if empty else {},
-    }
+    found = ", ".join(f"{count:,} {method} clusters" for method, count in facts.get("clusters", {}).items())
+    log.info("%s reads: %s in %s.", f"{total.reads:,}", found or "part files", output)
+    if total.empty_reads:
+        log.info(f"Left out: {total.empty_reads:,} reads (empty).")
+    log.info(explain_cutoff(parameters["CUTOFF"], parameters["KMER"], total.bases // total.records, both_strands=False))
 
 
 def _write_tables(session: Session, tallies: dict[str, Tally], folder: Path) -> dict[str, int]:
@@ -119,10 +112,3 @@ def _write_tables(session: Session, tallies: dict[str, Tally], folder: Path) -> 
         write_tsv(folder / f"{method}.tsv", columns)
         clusters[method] = len(set(labels.take(np.flatnonzero(labels.lengths)).tolist()))
     return clusters
-
-
-def _log_summary(counts: dict[str, Any], facts: dict[str, Any], output: str) -> None:
-    found = ", ".join(f"{count:,} {method} clusters" for method, count in facts.get("clusters", {}).items())
-    log.info(f"{counts['reads_in']:,} reads: {found or 'part files'} in {output}.")
-    for reason, count in counts["reads_left_out"].items():
-        log.info(f"Left out: {count:,} reads ({reason}).")

@@ -29,6 +29,7 @@ CAUSES = [
         "Hadoop does not answer at {}. Start it, or check HADOOP_CONF_DIR.",
     ),
     (r"(getSubject is .*supported)", "This Java is too new for Hadoop ({}). Set JAVA_HOME to Java 11 or 17."),
+    (r"(Timed out after \d+ secs)", "Hadoop gave up on a silent task ({}). Raise mapreduce.task.timeout."),
     (r"Failed to submit \S+ to YARN : (.+)", "YARN refused the job: {}"),
     (r"(Permission denied: .+)", "{}"),
     (r"(Application \S+ (?:was )?killed by .+)", "{}"),

@@ -5,8 +5,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from pig_support import program
+from pig_support import needs_pig, program
 from support import MRMC, mrmc, write_fasta
+
+from mrmc import SetupError
+from mrmc.launcher.pig.results import remote_result
+from mrmc.launcher.pig.session import Engine, open_session
+from mrmc.output.folder import write_run_record
 
 
 @pytest.fixture
@@ -68,3 +73,23 @@ def test_a_failed_fetch_leaves_no_runtime_and_simultaneous_ones_share_one(machin
     [home] = {run.communicate()[0].strip() for run in runs}
     assert [jar.name for jar in Path(home, "lib").iterdir()] == ["pig.jar"]
     assert (tmp_path / "runs").read_text() == "run\n"
+
+
+@pytest.mark.pig
+def test_a_remote_result_replaces_only_an_earlier_one(tmp_path):
+    needs_pig()
+    target = tmp_path / "out"
+    (target / "old").mkdir(parents=True)
+    write_run_record(target, "pig", stored=["old"])
+
+    def replace():
+        with open_session(Engine()) as session, remote_result(session, f"file://{target}", True) as (draft, folder):
+            Path(draft.removeprefix("file://"), "new").mkdir(parents=True)
+            write_run_record(folder, "pig", stored=["new"])
+
+    replace()
+    assert sorted(path.name for path in tmp_path.glob("*/[!.]*")) == ["new", "run.json"]
+    (target / "notes.txt").touch()
+    with pytest.raises(SetupError, match="is not just an mrmc result"):
+        replace()
+    assert (target / "notes.txt").exists()

@@ -66,12 +66,15 @@ def test_shipped_workers_give_the_embedded_clusters_though_one_is_killed(client,
     assert client.history(second)["taskSummary"]["reduce"]["successful"] == 2
     assert [path.rpartition("/")[2] for path in client.files_at("/results")] == ["it's $HOME"]
     assert not [path for path in client.files_at("/tmp") if "/mrmc-" in path]
-    assert "holds an earlier result" in mrmc("pig", local, "-o", output, expect=1).stderr
+    assert "Add --force" in mrmc("pig", local, "-o", output, expect=1).stderr
 
 
 def test_steps_longer_than_the_task_timeout_survive(client, tmp_path):
-    timeout = 12
-    slow = program(tmp_path / "python", f'exec {shlex.quote(sys.executable)} "$@" < <(sleep {timeout + 6}; cat)')
+    # The timeout also runs while a task's JVM starts, so it follows how long that takes on this machine today.
+    before = time.monotonic()
+    client.files_at("/")
+    timeout = max(15, round(10 * (time.monotonic() - before)))
+    slow = program(tmp_path / "python", f'exec {shlex.quote(sys.executable)} "$@" < <(sleep {timeout + 5}; cat)')
     (tmp_path / "slow.pig").write_text("""
         SET mrmc.worker '$WORKER';
         SET opt.multiquery false;
@@ -86,6 +89,7 @@ def test_steps_longer_than_the_task_timeout_survive(client, tmp_path):
         "mapreduce.task.timeout": f"{timeout}000",
         "mapreduce.task.timeout.check-interval-ms": "500",
         "mapreduce.job.ubertask.enable": "false",
+        "mapreduce.map.maxattempts": "1",
     }
     with open_session(Engine("mapreduce", properties=properties, python=str(slow))) as session:
         (session.outbox / "row").write_text("ACGT\tr\n")
