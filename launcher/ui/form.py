@@ -34,7 +34,8 @@ class Field(NamedTuple):
 
 
 def _field(option: Any) -> Field:
-    name, switches = option.name, {}
+    name = option.name
+    switches: dict[str, list[str]] = {}
     default = getattr(Settings, name, False if option.is_flag else None)
     if option.is_flag:
         switches = {"auto": []} if default is None else {}

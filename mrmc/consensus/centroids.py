@@ -31,6 +31,17 @@ def kmeans(squares: np.ndarray, drawn: np.ndarray, k: int, chances: np.ndarray) 
     return best
 
 
+def kmeans_by_pilot(
+    squares: np.ndarray, drawn: np.ndarray, pilot: np.ndarray, k: int, chances: np.ndarray
+) -> np.ndarray:
+    """Try the several starts on a few samples only, and run on all from the centroids of the best."""
+    sums, sizes, spread = _tally(squares, pilot, k, kmeans(squares, pilot, k, chances))
+    with np.errstate(invalid="ignore"):
+        labels = np.nanargmin((sums.T[drawn] - spread / (2 * sizes)) / sizes, axis=1)
+    hartigan(squares, drawn, k, labels)
+    return labels
+
+
 @kernel
 def seed_clusters(squares: np.ndarray, drawn: np.ndarray, k: int, chances: np.ndarray) -> np.ndarray:
     """Each sample's nearest of k seeds. As in greedy k-means++, seed c is the best of those that chances[c] draw."""

@@ -14,6 +14,7 @@ from mrmc.native.jit import kernel
 from mrmc.progress import Progress
 
 KMEANS_STARTS, SEED_TRIALS = 3, 3
+PILOT_SAMPLES = 400
 # Resamples go to a thread in batches of about this many distances.
 BATCH_DISTANCES = 1 << 19
 
@@ -104,11 +105,14 @@ def _agreement(left: np.ndarray, right: np.ndarray) -> np.ndarray:
                 a, b = left[i, run], right[j, run]
                 together = np.int32(together + ((a == b) & (a != 0)))
                 both = np.int32(both + ((a != 0) & (b != 0)))
-            shares[i, j] = together / max(both, 1)
+            shares[i, j] = together / both if both else 0
     return shares
 
 
 def _kmeans(space: Space, draw: Draw, ks: Sequence[int]) -> list[np.ndarray]:
+    if len(draw.samples) > 3 * PILOT_SAMPLES:
+        pilot = np.sort(np.random.default_rng(draw.seed).choice(draw.samples, PILOT_SAMPLES, replace=False))
+        return [centroids.kmeans_by_pilot(space.squares, draw.samples, pilot, k, draw.chances) for k in ks]
     return [centroids.kmeans(space.squares, draw.samples, k, draw.chances) for k in ks]
 
 

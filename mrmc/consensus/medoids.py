@@ -51,7 +51,7 @@ def _swap(distances: np.ndarray, drawn: np.ndarray, medoids: np.ndarray) -> np.n
                     labels[i], first, second = m, row[medoids[m]], first
                 else:
                     second = min(second, row[medoids[m]])
-            cost += first
+            cost += float(first)
             loss = removed[labels[i]]
             for candidate in range(len(row)):
                 kept = np.float64(min(row[candidate], first))

@@ -105,7 +105,7 @@ def _points(prepared: Prepared, random: np.random.Generator, journal: Journal) -
     if metric == "correlation":
         # The correlation of two rows is the cosine of the two, centred.
         centred = values - values.mean(axis=1, keepdims=True)
-        return np.linalg.qr(centred.T, mode="r").T, "cosine"
+        return np.transpose(np.linalg.qr(centred.T, mode="r")), "cosine"
     return principal_components(values).scores, metric
 
 

@@ -139,6 +139,9 @@ def _treat(raw: Table, settings: Settings) -> Table:
         table = treated.check()
     highest, lowest = np.fmax.reduce(table.values), np.fmin.reduce(table.values)
     table = _without_constants(table, highest - lowest > 1e-12 * np.abs(highest))
+    # Squared distances are held in single precision.
+    if not settings.scale and not 1e-15 < (span := np.nanmax(highest - lowest)) < 1e15:
+        raise DataError(f"{table.source}: the values span {span:g}, which is too extreme. Add --scale, or take logs.")
     if (missing := np.isnan(table.values)).any():
         table.notes.append(f"{missing.sum():,} missing values were replaced by their feature's mean.")
     if settings.batch:
@@ -182,5 +185,5 @@ def _require_samples(table: Table) -> None:
     if len(table.samples) < FEWEST_SAMPLES:
         raise DataError(
             f"{table.source} has too few samples to tell whether they form groups: {len(table.samples)} are usable, "
-            f"and clustering needs {FEWEST_SAMPLES}. If the samples are in rows, add --samples-in-rows."
+            f"and clustering needs {FEWEST_SAMPLES} that are not empty. If they are in rows, add --samples-in-rows."
         )

@@ -45,7 +45,7 @@ class Settings:
     pca_fraction: float = 0.85
     eigenvalue_weight: float = 0.25
     null: bool = True
-    markers: int = 500
+    markers: int = 100
     seed: int = 1
 
     def __post_init__(self) -> None:

@@ -21,13 +21,15 @@ def settle_transform(table: Table, settings: Settings) -> tuple[Settings, str]:
     values = table.values[:, :: max(1, table.values.size // LOOKED_AT)]
     values = values[~np.isnan(values)]
     low, middle, high = np.percentile(values, [1, 50, 99])
-    floor = settings.floor
+    floor, totals = settings.floor, np.nansum(table.values, axis=1)
     if settings.distance == "braycurtis":
         transform, reason = "proportions", "so that Bray-Curtis does not follow depth"
     elif table.community and values.min() >= 0:
         transform, reason = "hellinger", "since this is a table of taxa"
-    elif values.min() >= 0 and len(table.features) > 2 and _are_shares(np.nansum(table.values, axis=1)):
+    elif values.min() >= 0 and len(table.features) > 2 and _are_shares(totals):
         transform, reason = "hellinger", "since each sample's values are shares of a whole"
+    elif _are_uneven_counts(values, totals):
+        transform, reason = "hellinger", "since the values are sparse counts, at very different depths"
     elif high > 100 and high - middle > 4 * (middle - low) and middle >= 0:
         floor = _noise_level(values) if floor is None else floor
         transform, reason = "log2", f"with a floor of {floor:g}, since the values are large and skewed, as raw ones are"
@@ -56,6 +58,13 @@ def apply_transform(table: Table, settings: Settings) -> Table:
 
 def _are_shares(totals: np.ndarray) -> bool:
     return any(np.allclose(totals[totals > 0], whole, rtol=0.01) for whole in (1, 100))
+
+
+def _are_uneven_counts(values: np.ndarray, totals: np.ndarray) -> bool:
+    """Genotypes, scores and intensities are whole numbers too, but are small, or dense, or have like totals."""
+    if len(values) < 20 * len(totals) or values.min() < 0 or values.max() < 50 or (values % 1).any():
+        return False
+    return bool(np.mean(values == 0) > 0.1 and np.quantile(totals, 0.9) > 3 * np.quantile(totals, 0.1))
 
 
 def _noise_level(values: np.ndarray) -> float:

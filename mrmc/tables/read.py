@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from mrmc.errors import DataError
+from mrmc.progress import Progress
 from mrmc.tables import biom
 from mrmc.tables.numbers import NumberReader, number_in
 from mrmc.tables.rows import AnyPath, Row, Sheet, as_text, find_header, name_in, opened, read_rows
@@ -77,9 +78,9 @@ def _read_sheet(sheet: Sheet, path: AnyPath, samples_in_rows: bool = False, desc
     numeric = [place for place in places if place not in texts]
     columns = [sheet.header[place] for place in numeric]
     reader, rows, numbers = NumberReader(path, columns), [], []
+    progress = Progress("rows read")
     for line, cells in sheet.body:
-        if not rows and cells[0].startswith("#q2:"):
-            continue
+        progress.advance()
         rows.append(name_in(cells[0]))
         numbers.append(reader.read(line, [cells[place] for place in numeric] if texts else cells[1:]))
         for place, column in texts.items():

@@ -21,6 +21,7 @@ SEPARATORS = "\t;,| "
 # The layout of a file is judged from this many rows.
 HEAD_ROWS = 200
 WORKBOOK, OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+GUARDED = tuple("'" + mark for mark in FORMULA_MARKS)
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", ".", "?"])
 
 
@@ -31,7 +32,10 @@ class Row(NamedTuple):
     @property
     def width(self) -> int:
         """The number of cells up to the last that is filled."""
-        return next((place for place in range(len(self.cells), 0, -1) if self.cells[place - 1].strip()), 0)
+        width = len(self.cells)
+        while width and not self.cells[width - 1].strip():
+            width -= 1
+        return width
 
 
 class Sheet(NamedTuple):
@@ -46,11 +50,13 @@ class Sheet(NamedTuple):
 @contextmanager
 def opened(path: AnyPath) -> Iterator[io.BufferedReader]:
     """The bytes of a file, uncompressed. Whatever goes wrong while they are parsed is reported against the file."""
+    if not Path(path).exists() or Path(path).is_dir():
+        raise DataError(f"{path} is not a file. Check the path.")
     with Path(path).open("rb") as raw:
         try:
             # Given a file and no name, xopen goes by the content.
             with xopen(open(raw.fileno(), "rb", closefd=False), "rb", threads=0) as file:
-                yield io.BufferedReader(file)  # type: ignore[type-var]
+                yield io.BufferedReader(file)  # type: ignore[arg-type]
         except (MrmcError, MemoryError):
             raise
         except UnicodeDecodeError as error:
@@ -114,6 +120,8 @@ def find_header(rows: Iterator[Row], path: AnyPath) -> Sheet:
         names.insert(0, "")
 
     def aligned(row: Row) -> Row:
+        if not margin and len(row.cells) == len(names):
+            return row
         cells = row.cells[margin : margin + len(names)]
         if len(cells) < len(names) or row.width > margin + len(names) or "".join(row.cells[:margin]).strip():
             found = len(cells) if len(cells) < len(names) else row.width - margin
@@ -130,7 +138,7 @@ def find_header(rows: Iterator[Row], path: AnyPath) -> Sheet:
 def name_in(cell: str) -> str:
     """A name as it was typed: without blanks around it, or the apostrophe that guards it from a spreadsheet."""
     name = cell.strip()
-    return name[1:] if name.startswith(tuple("'" + mark for mark in FORMULA_MARKS)) else name
+    return name[1:] if name.startswith(GUARDED) else name
 
 
 def _lines_that_fit(lines: list[str], separator: str) -> float:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,7 @@ class Table:
 
 
 def chosen(names: Sequence[str], mask: np.ndarray) -> list[str]:
-    return [names[index] for index in np.flatnonzero(mask)]
+    return list(compress(names, mask))
 
 
 def some(names: Sequence[Any], most: int = 5) -> str:

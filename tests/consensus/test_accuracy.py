@@ -66,6 +66,11 @@ def test_real_groups_that_differ_in_depth_are_found_and_flagged():
     assert "follow depth" in result.warnings[0]
 
 
+def test_counts_are_known_without_a_heading():
+    counts = community(np.random.default_rng(0)).to_numpy()
+    assert consensus_cluster(counts, k=2, null=False).prepared.settings.transform == "hellinger"
+
+
 def test_whole_numbers_alone_are_not_counts():
     genotypes = np.random.default_rng(0).integers(0, 3, (50, 20))
     assert consensus_cluster(genotypes, k=2, null=False).prepared.settings.transform == "none"

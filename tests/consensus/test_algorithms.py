@@ -58,6 +58,14 @@ def test_kmeans_finds_the_optimum_of_scikit_learn(seed):
 
 
 @seeds
+def test_kmeans_by_pilot_ends_where_lloyd_would_stay(seed):
+    values, drawn, chances = resample(seed)
+    labels = centroids.kmeans_by_pilot(Space(values, "euclidean").squares, drawn, drawn[::2].copy(), 3, chances)
+    centres = [values[drawn][labels == cluster].mean(axis=0) for cluster in range(3)]
+    assert cdist(values[drawn], centres).argmin(axis=1).tolist() == labels.tolist()
+
+
+@seeds
 def test_som_matches_the_batch_rule_on_coordinates(seed):
     values, drawn, chances = resample(seed)
     squares, points, k = Space(values, "euclidean").squares, values[drawn], 5

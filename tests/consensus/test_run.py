@@ -180,6 +180,7 @@ def test_a_k_too_large_is_named(blobs):
         ({"batch": "plate"}, UsageError, "no annotation 'plate'"),
         ({"transform": "log2"}, DataError, r"feature 'g\d+' is -.* in sample 's0', and log2"),
         ({"transform": "hellinger"}, DataError, "needs values of 0 or more"),
+        ({"floor": 0, "ceiling": 1e-20}, DataError, "too extreme"),
         ({"floor": 100}, DataError, "all samples are the same"),
         ({"samples": ["s1", "s2"]}, DataError, "too few samples"),
         ({"algorithm": lambda values, k, random: [0]}, DataError, "one label for each"),

@@ -19,7 +19,7 @@ VALUES = [[1.5, 2, 3], [4, np.nan, 6.25], [-7, 8, 9000]]
 CLEAN = "gene\t001\tNA\t1e5\ng1\t1.5\t2\t3\ng2\t4\tNA\t6.25\ng3\t-7\t8\t9000\n"
 CSV = CLEAN.replace("\t", ",")
 GCT = "#1.2\n3\t3\nName\tDescription\t001\tNA\t1e5\ng1\t7\t1.5\t2\t3\ng2\tna\t4\t\t6.25\ng3\t9\t-7\t8\t9000\n"
-GEO = f'!Series_title\t"x"\n!Sample_characteristics_ch1\t"sex: f"\t"age: 3"\t"sex: m"\n!series_matrix_table_begin\n{CLEAN}'
+GEO = f'!Series_title\t"x"\n!Sample_title\t"a"\t"b"\t"c"\n!series_matrix_table_begin\n{CLEAN}'
 
 
 @pytest.fixture
