@@ -29,7 +29,7 @@ CAUSES = [
         "Hadoop does not answer at {}. Start it, or check HADOOP_CONF_DIR.",
     ),
     (r"(getSubject is .*supported)", "This Java is too new for Hadoop ({}). Set JAVA_HOME to Java 11 or 17."),
-    (r"(Timed out after \d+ secs)", "Hadoop gave up on a silent task ({}). Raise mapreduce.task.timeout."),
+    (r"Timed out after \d+ secs|taskTimedOut: true", "Hadoop gave up on a silent task. Raise mapreduce.task.timeout."),
     (r"Failed to submit \S+ to YARN : (.+)", "YARN refused the job: {}"),
     (r"(Permission denied: .+)", "{}"),
     (r"(Application \S+ (?:was )?killed by .+)", "{}"),
@@ -78,5 +78,5 @@ def failure(said: str, fallback: str) -> MrmcError:
     """The error behind what Pig or Hadoop printed."""
     for pattern, message in CAUSES:
         if found := re.search(pattern, said):
-            return MrmcError(message.format(found[1].strip()))
+            return MrmcError(message.format(*map(str.strip, found.groups())))
     return MrmcError(fallback)

@@ -113,7 +113,9 @@ def test_ctrl_c_stops_the_running_job(client, tmp_path):
     stuck = program(tmp_path / "python", f"echo $CONTAINER_ID > {started}.part; mv {started}.part {started}; sleep 300")
     command = [MRMC, "pig", write_fasta(tmp_path / "reads.fa", amplicons(5)), "-o", tmp_path / "out"]
     options = ["-x", "mapreduce", "--python", stuck]
-    with subprocess.Popen([*command, *options], stderr=subprocess.PIPE, text=True, start_new_session=True) as launcher:
+    # A test run in the background would hand down its deafness to SIGINT.
+    in_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen([*command, *options], stderr=subprocess.PIPE, text=True, **in_terminal) as launcher:
         while not started.exists():
             assert launcher.poll() is None, launcher.stderr.read()
             time.sleep(0.1)
