@@ -7,25 +7,25 @@ from mrmc.errors import DataError, SetupError, UsageError
 from mrmc.launcher.emr.aws import Aws, split_location
 from mrmc.launcher.emr.job import Job
 from mrmc.launcher.emr.request import check_release
+from mrmc.launcher.pig import algorithm3, cluster
 from mrmc.launcher.pig.client import is_remote
 from mrmc.launcher.pig.parameters import literal_location
 from mrmc.output.folder import RUN_RECORD, check_replaceable
 from mrmc.reads.files import name_samples, read_batches
+from mrmc.settings import Settings
 
 TAKES_STEPS = {"STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING"}
 
 
 def check_settings(subcommand: str, given: dict[str, Any]) -> None:
+    """As the command on the cluster will."""
     sketching = {name: given[name] for name in ("kmer", "numhash", "div", "seed")}
     if subcommand == "pig":
-        from mrmc.launcher.pig.algorithm3 import script_parameters
-
-        script_parameters(given["link"], given["cutoff"], given["blocks"], **sketching)
+        algorithm3.script_parameters(given["link"], given["cutoff"], given["blocks"], **sketching)
     else:
-        from mrmc.settings import Settings
-
-        names = ("identity", "cutoff", "method", "link", "strand", "coverage", "estimator")
-        Settings.of(**{name: given[name] for name in names}, **sketching)
+        names = ("identity", "cutoff", "method", "link", "tree", "strand", "coverage", "estimator")
+        settings = Settings.of(**{name: given[name] for name in names}, **sketching)
+        cluster.script_parameters(settings, settings.thresholds[0], reducers=1)
 
 
 def check_here(job: Job, force: bool) -> None:
@@ -60,12 +60,12 @@ def check_in_s3(aws: Aws, job: Job, force: bool) -> None:
 
 
 def check_cluster(aws: Aws, cluster_id: str) -> None:
-    cluster = aws.emr.describe_cluster(ClusterId=cluster_id)["Cluster"]
-    if (state := cluster["Status"]["State"]) not in TAKES_STEPS:
+    found = aws.emr.describe_cluster(ClusterId=cluster_id)["Cluster"]
+    if (state := found["Status"]["State"]) not in TAKES_STEPS:
         raise SetupError(f"{cluster_id} is {state.lower()}. Name another cluster, or leave out --cluster-id.")
-    if "pig" not in {application["Name"].lower() for application in cluster.get("Applications", [])}:
+    if "pig" not in {application["Name"].lower() for application in found.get("Applications", [])}:
         raise SetupError(f"{cluster_id} was started without Pig. Name another cluster, or leave out --cluster-id.")
-    check_release(cluster.get("ReleaseLabel", ""))
+    check_release(found.get("ReleaseLabel", ""))
 
 
 def _is_in_s3(location: str) -> bool:

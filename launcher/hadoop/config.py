@@ -69,7 +69,7 @@ def write(folder: Path, jars: Path, tasks: int) -> None:
     def of(service: str) -> Properties:
         return {name: address for name, address in addresses.items() if name.startswith(service)}
 
-    files = {
+    files: dict[str, Properties] = {
         "core-site.xml": _core(folder, addresses["dfs.namenode.rpc-address"]),
         "hdfs-site.xml": _hdfs() | of("dfs"),
         "yarn-site.xml": _yarn(folder, classpath, tasks) | of("yarn"),

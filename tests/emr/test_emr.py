@@ -220,6 +220,11 @@ def test_an_unfit_cluster_gets_no_step(aws, cluster, message):
     assert not aws.cluster.steps and not aws.files()
 
 
+def test_a_method_that_pig_cannot_run_costs_nothing(aws):
+    assert "embedded engine" in emr("cluster", *JOB, "--yes", "--method", "opti", expect=2).stderr
+    assert not aws.clusters
+
+
 def test_a_failed_step_gives_mrmcs_own_message(aws):
     aws.while_waiting(lambda: aws.end_step("FAILED", {"step.log": "Pig job 1\nError: Line 7 is cut short.\nPig's log"}))
     assert "failed: Line 7 is cut short." in emr("pig", *JOB, "--yes", expect=1).stderr
