@@ -7,22 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from mrmc.errors import DataError
+from mrmc.amplicon.features import Features
+from mrmc.errors import DataError, UsageError
 from mrmc.measures.choose import explain_cutoffs, measure_for
 from mrmc.measures.pairs import similarities
 from mrmc.measures.search import FLIPPED
 from mrmc.methods.choose import partition
 from mrmc.output.clusters import account, write_clustering
+from mrmc.output.earlier import Known, inherited, read_known
+from mrmc.output.extras import Extras
 from mrmc.output.folder import result_folder, write_run_record
 from mrmc.output.newick import newick_trees
 from mrmc.progress import Stages, log
 from mrmc.reads.files import AnyPath, name_samples
+from mrmc.reads.layout import refuse_mates
 from mrmc.reads.pool import Distinct, Reads, pool_files
-from mrmc.result import LEFT_OUT, Clustering, Level, Otus, per_record
+from mrmc.result import LEFT_OUT, Clustering, Level, Otus, Reason, per_record
 from mrmc.settings import Number, Settings, Thresholds
 from mrmc.threads import thread_count, use_threads
 
 LONGEST_FOR_IDENTITY = 200_000
+NOTES_LOGGED = 10
 MOST_READS = 10**15  # keeps the sums of average linkage within 128 bits
 
 
@@ -42,6 +47,11 @@ def cluster_reads(
     seed: int | None = None,
     estimator: str | None = None,
     tree: bool | None = None,
+    add_to: AnyPath | None = None,
+    reference: AnyPath | None = None,
+    formats: str | Iterable[str] | None = None,
+    metadata: AnyPath | None = None,
+    groups: bool = False,
     threads: int | None = None,
     report: bool = True,
     force: bool = False,
@@ -53,15 +63,27 @@ def cluster_reads(
     SetupError for want of memory or of a place to write.
     """
     sketching = {"kmer": kmer, "numhash": numhash, "div": div, "seed": seed, "estimator": estimator}
-    settings = Settings.of(identity, cutoff, method, link, strand, coverage, tree, **sketching)
-    samples, stages = name_samples(reads), Stages()
+    measure = {"identity": identity, "cutoff": cutoff, "strand": strand, "coverage": coverage, **sketching}
+    if add_to or reference:
+        if tree:
+            raise UsageError("A tree joins only reads that are clustered together: not with add_to or reference.")
+        tree = False
+    settings = Settings.of(method=method, link=link, tree=tree, **inherited(add_to, "cluster", measure))
+    samples, extras, stages = name_samples(reads), Extras.of(report, formats, metadata, groups), Stages()
+    refuse_mates(samples.values())
     with use_threads(threads), result_folder(output, force) if output else nullcontext() as folder:
+        known = read_known(add_to, reference, settings, coverage)
+        known.check_samples(samples)
+        extras.check([*known.sample_names, *samples])
         with stages.timed("read"):
             pooled, distinct = pool_files(samples, settings.both_strands)
-        result = cluster_pooled(pooled, distinct, settings, stages)
+        if known.names:
+            result = _cluster_beside(known, pooled, distinct, settings, stages)
+        else:
+            result = cluster_pooled(pooled, distinct, settings, stages)
         result.inputs = samples
         if folder:
-            save(result, folder, "cluster", report)
+            save(result, folder, "cluster", extras, **known.facts)
     log_summary(result)
     return result
 
@@ -90,6 +112,7 @@ def cluster_pooled(reads: Reads, distinct: Distinct, settings: Settings, stages:
     similarity = per_record(similarities(hits), reads.sequence, np.nan)
     on_minus_strand = per_record(against, reads.sequence, False) ^ reads.flipped
     result = Clustering(settings, reads, otus, similarity, on_minus_strand, measure.size, stages=stages)
+    result.lengths = per_record(distinct.sequences.lengths, reads.sequence, 0)
     if dendrogram:
         ranks, firsts = np.unique(reads.sequence, return_index=True)
         roots = min(levels, key=lambda level: level.threshold).representatives
@@ -98,6 +121,17 @@ def cluster_pooled(reads: Reads, distinct: Distinct, settings: Settings, stages:
         settings, int(distinct.sequences.lengths[reads.sequence[reads.sequence >= 0]].mean())
     )
     return result
+
+
+def _cluster_beside(known: Known, reads: Reads, distinct: Distinct, settings: Settings, stages: Stages) -> Clustering:
+    if not distinct.sequences.size:
+        raise all_empty(reads.sample_names)
+    check_limits(reads, distinct, settings)
+    features = Features.of(distinct, settings, known)
+    with stages.timed("cluster"):
+        features.search()
+        features.cluster()
+    return features.result(reads, np.full(reads.ids.size, Reason.EMPTY, np.int8), stages)
 
 
 def all_empty(sample_names: Iterable[str]) -> DataError:
@@ -116,17 +150,20 @@ def check_limits(reads: Reads, distinct: Distinct, settings: Settings) -> None:
         )
 
 
-def save(result: Clustering, folder: Path, command: str, report: bool, **facts: Any) -> None:
+def save(result: Clustering, folder: Path, command: str, report: bool | Extras, **facts: Any) -> None:
+    """`report` is whether to write the report, or else all that is wanted beyond the core files."""
     with result.stages.timed("write"):
         write_clustering(result, folder)
+    (report if isinstance(report, Extras) else Extras(report)).write(result, folder, command)
     write_run_record(
         folder,
         command,
-        parameters={**result.settings.keywords(), "threads": thread_count()},
+        parameters={**result.settings.keywords(), **result.parameters, "threads": thread_count()},
         inputs={name: str(path) for name, path in result.inputs.items()},
         seconds=result.stages,
         **account(result),
         notes=result.notes,
+        warnings=result.warnings,
         **facts,
     )
 
@@ -135,8 +172,14 @@ def log_summary(result: Clustering) -> None:
     counts = account(result)
     measure = "cutoff" if result.settings.sketching else "identity"
     clusters = ", ".join(f"{count:,} clusters at {measure} {level}" for level, count in counts["clusters"].items())
+    if result.parameters.get("denoise"):
+        clusters = f"{len(result.levels[0].names):,} variants"
     log.info(f"{counts['reads_in']:,} reads, {counts['distinct_sequences']:,} distinct sequences: {clusters}.")
     for reason, count in counts["reads_left_out"].items():
         log.info(f"Left out: {count:,} reads ({reason}).")
-    for line in result.notes:
+    for line in result.notes[:NOTES_LOGGED]:
         log.info(line)
+    if len(result.notes) > NOTES_LOGGED:
+        log.info(f"{len(result.notes) - NOTES_LOGGED:,} more notes are in run.json.")
+    for line in result.warnings:
+        log.warning(f"Warning: {line}")

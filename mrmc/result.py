@@ -1,10 +1,11 @@
 """What read clustering gives back."""
 
 from dataclasses import dataclass, field
+from enum import IntEnum
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,37 @@ if TYPE_CHECKING:
     import pandas as pd
 
 LEFT_OUT = -1
+
+
+class Reason(IntEnum):
+    """What became of a read, in the order of the steps."""
+
+    KEPT = 0
+    EMPTY = 1
+    NO_PRIMER = 2
+    NOT_MERGED = 3
+    LENGTH = 4
+    LOW_QUALITY = 5
+    RARE = 6
+    CHIMERA = 7
+    EXCLUDED = 8
+
+    @property
+    def text(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+class Call(NamedTuple):
+    """A representative's taxonomy. `lineage` is empty if nothing in the reference is like it."""
+
+    lineage: tuple[str, ...]  # the best guess, to the last rank
+    confidences: tuple[float, ...]
+    depth: int  # how many ranks are confident
+    identity: float  # to the nearest reference
+
+    @property
+    def taxa(self) -> tuple[str, ...]:
+        return self.lineage[: self.depth]
 
 
 @dataclass(frozen=True)
@@ -67,6 +99,13 @@ class Clustering:
     notes: list[str] = field(default_factory=list)
     inputs: dict[str, Path] | dict[str, str] = field(default_factory=dict)
     stages: Stages = field(default_factory=Stages)
+    reasons: np.ndarray | None = None  # a Reason per record; without them, only empty reads are left out
+    lengths: np.ndarray | None = None  # of this run's reads, where the engine knows them
+    earlier_records: int = 0  # how many of the first records come from an earlier result
+    taxonomy: list[Call] | None = None  # for each cluster
+    warnings: list[str] = field(default_factory=list)
+    methods: tuple[list[str], list[str]] = field(default_factory=lambda: ([], []))  # steps before and after clustering
+    parameters: dict[str, Any] = field(default_factory=dict)  # beyond the settings
 
     def labels(self, level: int = 0) -> np.ndarray:
         """Each read's cluster number, in input order: 0 for OTU1, and -1 for a read left out."""
@@ -77,6 +116,15 @@ class Clustering:
         clusters, samples = len(self.levels[level].names), len(self.records.sample_names)
         cells = (self.labels(level).astype(np.int64) + 1) * samples + self.records.sample
         return sum_by(cells, self.records.size, (clusters + 1) * samples).reshape(-1, samples)[1:]
+
+    def reason_codes(self) -> np.ndarray:
+        """Each read's Reason."""
+        return (self.labels() == LEFT_OUT).astype(np.int8) if self.reasons is None else self.reasons
+
+    def fates(self) -> np.ndarray:
+        """Reads per sample (rows) and Reason (columns)."""
+        cells = self.records.sample.astype(np.int64) * len(Reason) + self.reason_codes()
+        return sum_by(cells, self.records.size, len(self.records.sample_names) * len(Reason)).reshape(-1, len(Reason))
 
     def table(self, level: int = 0) -> "pd.DataFrame":
         """`counts`, with names."""

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Any
 
 import click
@@ -39,8 +40,9 @@ from mrmc.settings import ESTIMATORS, LINKS, METHODS, STRANDS, Settings
     "--reducers", type=click.IntRange(1), metavar="N", help="Tasks per Pig job.  [default: one per 300 million bases]"
 )
 @engine_options
+@options.known
+@options.extras(formats="none")
 @options.threads
-@options.report
 @options.force
 def command(reads: tuple[str, ...], output: str, engine: str, reducers: int | None, **given: Any) -> None:
     """Group reads into clusters (OTUs).
@@ -58,6 +60,16 @@ def command(reads: tuple[str, ...], output: str, engine: str, reducers: int | No
 
     from mrmc.launcher.pig import cluster
     from mrmc.launcher.pig.session import Engine
+    from mrmc.output.extras import Extras
+    from mrmc.reads.layout import refuse_mates
 
-    threads, report, force = (given.pop(name) for name in ("threads", "report", "force"))
-    cluster.run(reads, output, Settings.of(**given), Engine(engine, threads=threads, **on_pig), reducers, report, force)
+    extras = Extras.of(*(given.pop(name) for name in ("report", "formats", "metadata", "groups")))
+    threads, force, add_to, reference = (given.pop(name) for name in ("threads", "force", "add_to", "reference"))
+    if add_to or reference or {"uc", "clstr"} & set(extras.formats):
+        raise click.UsageError("--add-to, --reference and the formats uc and clstr need --engine embedded.")
+    if "://" in output and (extras.formats or extras.metadata or extras.groups):
+        raise click.UsageError("--formats, --metadata and --groups need a local folder for the result, not a URI.")
+    if extras.metadata:
+        Path(extras.metadata).stat()  # a wrong path fails now, not after the jobs
+    refuse_mates(reads)
+    cluster.run(reads, output, Settings.of(**given), Engine(engine, threads=threads, **on_pig), reducers, extras, force)

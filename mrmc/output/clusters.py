@@ -1,12 +1,14 @@
 """The files of a read clustering."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mrmc.output.cells import text_cell
 from mrmc.output.tsv import NEWLINE, Column, join_rows, write_tsv
-from mrmc.result import LEFT_OUT, Clustering
+from mrmc.result import LEFT_OUT, Call, Clustering, Reason
 from mrmc.texts import Texts
 
 SIMILARITY_STEPS = 10_000
@@ -17,26 +19,30 @@ def write_clustering(result: Clustering, folder: Path) -> None:
     for number, level in enumerate(result.levels):
         headers = Texts.of(f">{name};size={size}" for name, size in zip(level.names, level.sizes.tolist(), strict=True))
         fasta = join_rows([headers, level.representatives], NEWLINE)
-        (folder / f"representatives{_suffix(result, number)}.fasta").write_bytes(fasta.data)
+        (folder / f"representatives{suffix(result, number)}.fasta").write_bytes(fasta.data)
         counts = zip(result.records.sample_names, map(Column.of_values, result.counts(number).T), strict=True)
-        write_tsv(
-            folder / f"table{_suffix(result, number)}.tsv", {"#OTU ID": Column(Texts.of(level.names)), **dict(counts)}
-        )
+        write_tsv(folder / f"table{suffix(result, number)}.tsv", {"#OTU ID": _text_column(level.names), **dict(counts)})
+    if result.taxonomy is not None:
+        write_tsv(folder / "taxonomy.tsv", _taxonomy_columns(result.levels[0].names, result.taxonomy))
     if result.trees is not None:
         (folder / "dendrogram.nwk").write_bytes(join_rows([Texts.of(result.trees)]).data)
 
 
 def account(result: Clustering) -> dict[str, Any]:
     """Where the reads went, for run.json."""
-    reads_in, clustered = int(result.records.size.sum()), int(result.levels[0].sizes.sum())
+    fates = result.fates()
     return {
         "records": result.records.ids.size,
-        "reads_in": reads_in,
-        "reads_clustered": clustered,
-        "reads_left_out": {"empty": reads_in - clustered} if reads_in > clustered else {},
+        **_tally(fates.sum(axis=0)),
         "distinct_sequences": result.distinct_sequences,
         "clusters": {f"{float(level.threshold):g}": len(level.sizes) for level in result.levels},
+        "samples": dict(zip(result.records.sample_names, map(_tally, fates), strict=True)),
     }
+
+
+def _tally(fates: np.ndarray) -> dict[str, Any]:
+    left_out = {reason.text: int(fates[reason]) for reason in Reason if reason and fates[reason]}
+    return {"reads_in": int(fates.sum()), "reads_clustered": int(fates[Reason.KEPT]), "reads_left_out": left_out}
 
 
 def similarity_column(similarity: np.ndarray, is_left_out: np.ndarray) -> Column:
@@ -62,11 +68,28 @@ def _read_columns(result: Clustering) -> dict[str, Column]:
     }
     if not result.settings.sketching:
         columns["strand"] = strand_column(result.on_minus_strand, is_left_out)
-    columns["reason"] = Column.of_names(["empty"], is_left_out.astype(np.int8) - 1)
+    columns["reason"] = Column.of_names([reason.text for reason in Reason][1:], result.reason_codes() - 1)
     for number, level in list(enumerate(result.levels))[1:]:
-        columns[f"cluster{_suffix(result, number)}"] = Column.of_names(level.names, level.labels)
+        columns[f"cluster{suffix(result, number)}"] = Column.of_names(level.names, level.labels)
     return columns
 
 
-def _suffix(result: Clustering, level: int) -> str:
+def _taxonomy_columns(names: list[str], calls: list[Call]) -> dict[str, Column]:
+    """The first three columns are those that QIIME 2 expects."""
+    return {
+        "Feature ID": _text_column(names),
+        "Taxon": _text_column("; ".join(call.taxa) or "Unassigned" for call in calls),
+        "Confidence": _text_column(f"{call.confidences[call.depth - 1] if call.depth else 0:.2f}" for call in calls),
+        "nearest_identity": _text_column(f"{call.identity:.4f}" for call in calls),
+        "best_guess": _text_column(
+            "; ".join(map("{} ({:.2f})".format, call.lineage, call.confidences)) for call in calls
+        ),
+    }
+
+
+def _text_column(texts: Iterable[str]) -> Column:
+    return Column(Texts.of(map(text_cell, texts)))
+
+
+def suffix(result: Clustering, level: int) -> str:
     return f"_{float(result.levels[level].threshold):g}" if level else ""

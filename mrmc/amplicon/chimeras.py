@@ -1,0 +1,96 @@
+"""De novo chimeras: sequences that two more abundant ones explain far better than any one does.
+
+Shared words propose the two parents. Their alignments then vote, as in UCHIME (Edgar et al., 2011).
+"""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+import edlib
+import numpy as np
+
+from mrmc.amplicon.words import WORD, WordIndex, race
+from mrmc.measures.kmers import kmers_of
+from mrmc.texts import Texts
+
+PARENT_SKEW = 2
+# A variant is often a few bases from each of two others, so a near copy needs much commoner parents to be condemned.
+NEAR_COPY_SKEW = 16
+NO_WEIGHT, PRIOR_NO, LEAST_SCORE, LEAST_VOTES = 8, 1.4, 0.28, 3
+LEAST_WORDS_COVERED = 0.5
+NO_PARENT = -(1 << 30)
+CIGAR = re.compile(r"(\d+)(.)")
+GAP = 1
+
+
+class Model(NamedTuple):
+    """How well the start of one parent and the end of another explain a sequence."""
+
+    score: float
+    votes: int  # on the weaker side
+    differences: int
+    gain: int  # differences fewer than from the best single parent
+
+
+def find_chimeras(sequences: Texts, abundance: np.ndarray, trusted: int = 0) -> np.ndarray:
+    """A mask of the chimeras among sequences of one orientation. The first `trusted` are only ever parents."""
+    order = np.argsort(-abundance, kind="stable")
+    ranked, sizes = sequences.take(order), abundance[order]
+    index, letters = WordIndex.of(ranked), ranked.tolist()
+    words, offsets = kmers_of(ranked, WORD)
+    handicap = np.zeros(len(order), np.int32)  # keeps chimeras from becoming parents
+    for query, parents in enumerate(np.searchsorted(-sizes, -PARENT_SKEW * sizes, "right").tolist()):
+        own = words[offsets[query] : offsets[query + 1]]
+        if order[query] < trusted or parents < 2 or len(own) < 2:
+            continue
+        left, from_left = race(index, own, handicap[:parents].copy())
+        right, from_right = race(index, own[::-1], handicap[:parents].copy())
+        covered = from_left[:-1] + from_right[-2::-1]
+        cut = int(covered.argmax())
+        if covered[cut] <= from_left[-1] or covered[cut] < LEAST_WORDS_COVERED * len(own):
+            continue
+        first, second, nearest = left[cut], right[-2 - cut], left[-1]
+        model = _model(letters[query], letters[first], letters[second], letters[nearest])
+        if _condemns(model, min(sizes[first], sizes[second]) >= NEAR_COPY_SKEW * sizes[query]):
+            handicap[query] = NO_PARENT
+    return (handicap < 0)[np.argsort(order)]
+
+
+def _condemns(model: Model, parents_are_common: bool) -> bool:
+    if model.differences == 0 and model.gain >= (1 if parents_are_common else 4):
+        return True
+    return model.score >= LEAST_SCORE and model.votes >= LEAST_VOTES and model.gain > model.differences
+
+
+def _model(query: bytes, first: bytes, second: bytes, nearest: bytes) -> Model:
+    facing = cache(lambda parent: _facing(query, parent))
+    own, a, b = np.frombuffer(query, np.uint8), facing(first), facing(second)
+    off_a, off_b = a != own, b != own
+    votes = np.cumsum([off_b & ~off_a, off_a & ~off_b, off_a & off_b & (a != b)], axis=1)
+    cut = int((votes[0] - votes[1]).argmax())
+    (yes_left, no_left, abstain_left), (no_right, yes_right, abstain_right) = (
+        votes[:, cut],
+        votes[:, -1] - votes[:, cut],
+    )
+    score = yes_left / (NO_WEIGHT * (no_left + PRIOR_NO) + abstain_left)
+    score *= yes_right / (NO_WEIGHT * (no_right + PRIOR_NO) + abstain_right)
+    differences = int(off_a[: cut + 1].sum() + off_b[cut + 1 :].sum())
+    single = min(int(np.count_nonzero(facing(parent) != own)) for parent in (first, second, nearest))
+    return Model(score, min(yes_left, yes_right), differences, single - differences)
+
+
+def _facing(query: bytes, parent: bytes) -> np.ndarray:
+    """The parent's letter that faces each of the query's, or GAP next to an insertion or deletion."""
+    alignment = edlib.align(query, parent, "HW", "path")
+    facing, at = bytearray(), alignment["locations"][0][0]
+    for digits, operation in CIGAR.findall(alignment["cigar"]):
+        if operation == "I":
+            facing += bytes([GAP] * int(digits))
+            continue
+        if operation != "D":
+            facing += parent[at : at + int(digits)]
+        elif facing:
+            facing[-1] = GAP
+        at += int(digits)
+    return np.frombuffer(facing, np.uint8)

@@ -1,0 +1,47 @@
+"""Exact variants, by UNOISE's rule (Edgar, 2016): a rare neighbour of an abundant sequence is its error."""
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from mrmc.measures.identity import Identity
+from mrmc.measures.measure import bound_of
+from mrmc.measures.search import Index
+from mrmc.settings import Settings
+from mrmc.texts import Texts
+from mrmc.threads import over_slices
+
+ALPHA = 2
+QUERIES_PER_SLICE = 256
+
+
+def true_variants(sequences: Texts, abundance: np.ndarray, settings: Settings) -> np.ndarray:
+    """Of ranked sequences, those with no variant d edits away that is 2^(ALPHA d + 1) times as abundant."""
+    if not sequences.size:
+        return np.empty(0, np.int64)
+    most_edits = int(math.log2(abundance[0] / abundance[-1]) / ALPHA)
+    threshold = max(Fraction(4, 5), 1 - Fraction(most_edits, int(sequences.lengths.min())))
+    variants = Index(Identity.of(sequences, threshold, settings.coverage, settings.both_strands), bound_of(threshold))
+    everyone = np.arange(sequences.size)
+
+    def survivors(queries: np.ndarray) -> np.ndarray:
+        links = variants.links(queries, everyone)
+        query = np.repeat(queries, links.counts)
+        is_error = abundance[query] <= abundance[links.targets] * 0.5 ** (ALPHA * links.misses + 1.0)
+        return np.setdiff1d(queries, query[is_error])
+
+    for tier in tiers(abundance):
+        found = over_slices(lambda part, tier=tier: survivors(tier[part]), len(tier), QUERIES_PER_SLICE)  # type: ignore[misc]
+        variants.add(np.concatenate(found))
+    return variants.members.astype(np.int64)
+
+
+def tiers(abundance: np.ndarray) -> Iterator[np.ndarray]:
+    """Runs of falling abundances within which none is twice another, so that none can explain another."""
+    start = 0
+    while start < len(abundance):
+        stop = max(start + 1, np.count_nonzero(2 * abundance > abundance[start]))
+        yield np.arange(start, stop)
+        start = stop

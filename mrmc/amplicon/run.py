@@ -1,0 +1,156 @@
+"""An amplicon run, from the sequencer's files to a result."""
+
+from collections.abc import Iterable
+from contextlib import nullcontext
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mrmc.amplicon.chimeras import find_chimeras
+from mrmc.amplicon.denoise import true_variants
+from mrmc.amplicon.explain import describe_steps, explain_losses, nothing_left
+from mrmc.amplicon.features import Features
+from mrmc.amplicon.orient import against_the_rest
+from mrmc.amplicon.prepare import choose_primers, prepare
+from mrmc.amplicon.settings import Steps, listed
+from mrmc.amplicon.taxonomy import Classifier, is_excluded
+from mrmc.clustering import check_limits, log_summary, save
+from mrmc.errors import UsageError
+from mrmc.output.earlier import inherited, read_known
+from mrmc.output.extras import Extras
+from mrmc.output.folder import result_folder
+from mrmc.progress import Stages, log
+from mrmc.reads.files import AnyPath
+from mrmc.reads.layout import Layout, lay_out, read_manifest
+from mrmc.result import Call, Clustering, Reason
+from mrmc.settings import Number, Settings
+from mrmc.threads import use_threads
+
+Names = str | Iterable[str] | None
+
+
+def process_amplicons(
+    reads: AnyPath | Iterable[AnyPath] = (),
+    output: AnyPath | None = None,
+    *,
+    manifest: AnyPath | None = None,
+    skip: Names = None,
+    identity: Number | None = None,
+    method: str | None = None,
+    link: str | None = None,
+    strand: str | None = None,
+    coverage: Number | None = None,
+    denoise: bool | None = None,
+    taxonomy: AnyPath | None = None,
+    exclude: Names = None,
+    add_to: AnyPath | None = None,
+    reference: AnyPath | None = None,
+    formats: Names = "biom",
+    metadata: AnyPath | None = None,
+    groups: bool = False,
+    threads: int | None = None,
+    report: bool = True,
+    force: bool = False,
+    **options: Any,
+) -> Clustering:
+    """Turn raw amplicon reads (folders or files) into OTUs or exact variants, and write them to `output` if given.
+
+    The keywords are the options of `mrmc amplicon`, and None means their default. `options` are the fields of
+    `Steps`, such as primers="515F,806R" or min_size=1. Raises UsageError, DataError or SetupError.
+    """
+    measure = {"identity": identity, "strand": strand, "coverage": coverage, "denoise": denoise}
+    measure = inherited(add_to, "amplicon", measure)
+    steps, taxa = Steps(denoise=bool(measure.pop("denoise")), **options), listed(exclude)
+    settings = Settings.of(method=method, link=link, tree=False, **measure)
+    if len(settings.thresholds) > 1:
+        raise UsageError("identity takes one value here. For several, run `mrmc cluster` on representatives.fasta.")
+    if steps.denoise and (method or link):
+        raise UsageError("denoise finds exact variants, so it takes no method or link.")
+    if taxa and not taxonomy:
+        raise UsageError("exclude needs a reference to classify with. Give taxonomy too.")
+    extras, stages = Extras.of(report, formats, metadata, groups), Stages()
+    layout = _find_samples(reads, manifest, listed(skip))
+
+    with use_threads(threads), result_folder(output, force) if output else nullcontext() as folder:
+        known = read_known(add_to, reference, settings, coverage)
+        if not steps.labels:
+            known.check_samples(layout.samples)
+            extras.check([*known.sample_names, *layout.samples])
+        if classifier := Classifier(taxonomy, steps.confidence) if taxonomy else None:
+            classifier.check_names(taxa)
+        with stages.timed("prepare"):
+            primers = choose_primers(layout.samples, steps.primers)
+            log.info(f"Primers: {', '.join(primer.name for primer in primers) or 'none to trim'}.")
+            pooled, distinct, reasons = prepare(layout.samples, primers, steps, settings.both_strands)
+        check_limits(pooled, distinct, settings)
+        features = Features.of(distinct, settings, known)
+        _find_features(features, steps, stages)
+        calls = _classify(features, classifier, taxa, stages) if classifier else None
+
+        result = features.result(pooled, reasons, stages)
+        if not result.levels[0].names:
+            raise nothing_left(result)
+        if calls is not None:
+            result.taxonomy = [calls[letters] for letters in result.levels[0].representatives.tolist()]
+        result.inputs = {
+            name: ", ".join(str(path) for lane in lanes for path in lane if path)
+            for name, lanes in layout.samples.items()
+        }
+        result.warnings = explain_losses(result)
+        result.notes = [f"Skipped {path}: {why}." for path, why in layout.skipped.items()]
+        before, after = describe_steps(layout, primers, steps, settings, taxonomy, taxa)
+        result.methods = before + result.methods[0], after
+        result.parameters = vars(steps) | {"min_size": steps.least_reads, "taxonomy": taxonomy, "exclude": taxa}
+        if folder:
+            found = {primer.name: primer.letters for primer in primers}
+            save(result, folder, "amplicon", extras, primers=found, skipped=layout.skipped, **known.facts)
+    log_summary(result)
+    return result
+
+
+def _find_samples(reads: AnyPath | Iterable[AnyPath], manifest: AnyPath | None, skip: list[str]) -> Layout:
+    if bool(reads) == bool(manifest):
+        raise UsageError("Give a folder or read files, or else a manifest.")
+    layout = read_manifest(manifest) if manifest else lay_out(reads)
+    for name in dict.fromkeys(skip):
+        if name not in layout.samples:
+            raise UsageError(f"skip: there is no sample {name!r}. There are {', '.join(list(layout.samples)[:20])}.")
+        layout.skipped.update({str(path): "on request" for lane in layout.samples.pop(name) for path in lane if path})
+    return layout
+
+
+def _find_features(features: Features, steps: Steps, stages: Stages) -> None:
+    distinct, known = features.distinct, features.known.sequences.size
+
+    def is_new() -> np.ndarray:
+        return np.arange(features.representatives.size) >= known
+
+    with stages.timed("denoise" if steps.denoise else "cluster"):
+        features.search(Fraction(1) if steps.denoise else None)
+        if steps.denoise:
+            common = slice(np.count_nonzero(distinct.abundance >= steps.least_reads))
+            variants = true_variants(distinct.sequences.take(common), distinct.abundance[common], features.settings)
+            features.found(np.intersect1d(variants, features.unplaced))
+        else:
+            features.cluster()
+            features.dissolve(is_new() & (features.sizes < steps.least_reads), Reason.RARE)
+        if features.settings.both_strands:
+            features.turn(is_new() & against_the_rest(features.representatives))
+    if steps.chimeras:
+        with stages.timed("chimeras"):
+            features.dissolve(find_chimeras(features.representatives, features.sizes, known), Reason.CHIMERA)
+    with stages.timed("count"):
+        features.search()
+
+
+def _classify(features: Features, classifier: Classifier, taxa: list[str], stages: Stages) -> dict[bytes, Call]:
+    """The call for each representative that has reads. Excluded ones are dropped, unless an earlier result has them."""
+    is_earlier = np.arange(features.representatives.size) < (len(features.known.names) if features.known.records else 0)
+    wanted = np.flatnonzero(is_earlier | (features.sizes > 0))
+    sequences, is_dropped = features.representatives.take(wanted), np.zeros_like(is_earlier)
+    with stages.timed("taxonomy"):
+        calls = classifier.classify(sequences)
+    is_dropped[wanted] = [is_excluded(call, taxa) for call in calls]
+    features.dissolve(is_dropped & ~is_earlier, Reason.EXCLUDED)
+    return dict(zip(sequences.tolist(), calls, strict=True))

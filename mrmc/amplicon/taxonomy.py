@@ -1,0 +1,107 @@
+"""Classifying sequences against a reference, with a bootstrap confidence as in SINTAX (Edgar, 2016)."""
+
+import re
+from pathlib import Path
+
+import edlib
+import numpy as np
+
+from mrmc.amplicon.primers import backwards
+from mrmc.amplicon.words import WORD, WORDS, WordIndex, race
+from mrmc.errors import DataError, UsageError
+from mrmc.measures.kmers import kmers_of
+from mrmc.progress import Progress
+from mrmc.reads.files import AnyPath, read_batches
+from mrmc.result import Call
+from mrmc.texts import Texts
+from mrmc.threads import in_parallel
+
+SHORTLIST, BOOTSTRAPS, WORDS_DRAWN = 100, 100, 32
+LEAST_IDENTITY = 0.65  # unrelated DNA aligns at about 0.55
+UNMATCHED = "unmatched"
+RANK_PREFIX = re.compile(r"^([a-z]:|[a-z]__|D_\d+__)")
+# Legacy streams never change with numpy's version.
+DRAWS = np.random.RandomState(0).random_sample((BOOTSTRAPS, WORDS_DRAWN))
+
+
+class Classifier:
+    def __init__(self, path: AnyPath, confidence: float) -> None:
+        batches = [(batch.headers.decoded(), batch.sequences.compact()) for batch in read_batches(path)]
+        self.path, self.confidence = Path(path), confidence
+        self.lineages = [lineage_in(header) for headers, _ in batches for header in headers]
+        if sum(len(lineage) > 1 for lineage in self.lineages) < len(self.lineages) / 2:
+            raise DataError(
+                f"{path} has no lineages in its headers, such as {batches[0][0][0][:60]!r}. They must look like "
+                "'>id Bacteria;Firmicutes;...' or '>id;tax=d:Bacteria,p:Firmicutes,...'."
+            )
+        self.sequences = Texts.concatenate([sequences for _, sequences in batches])
+        self.index = WordIndex.of(self.sequences)
+
+    def check_names(self, taxa: list[str]) -> None:
+        known = {UNMATCHED, *map(_plain, {name for lineage in self.lineages for name in lineage})}
+        if unknown := [name for name in taxa if _plain(name) not in known]:
+            raise UsageError(f"exclude: {self.path} has no taxon {unknown[0]!r}. Check its spelling there.")
+
+    def classify(self, sequences: Texts) -> list[Call]:
+        strands = Texts.concatenate([sequences, backwards(sequences)])
+        both = (strands.take(np.array([i, i + sequences.size])) for i in range(sequences.size))
+        calls, progress = [], Progress("taxonomy", sequences.size)
+        for call in in_parallel(self._classify, both):
+            calls.append(call)
+            progress.advance()
+        return calls
+
+    def _classify(self, strands: Texts) -> Call:
+        kmers, offsets = kmers_of(strands, WORD)
+        by_strand = [np.unique(part) for part in np.split(kmers, offsets[1:2])]
+        shared = np.zeros((2, self.sequences.size), np.int32)
+        for words, counts in zip(by_strand, shared, strict=True):
+            race(self.index, words, counts)
+        strand = int(shared.max(axis=1).argmax())
+        words, shortlist = by_strand[strand], np.argsort(-shared[strand], kind="stable")[:SHORTLIST]
+        pair = sorted([strands.at(strand), self.sequences.at(shortlist[0])], key=len)
+        identity = 1 - edlib.align(*pair, "HW")["editDistance"] / len(pair[0]) if shared.any() else 0.0
+        if identity < LEAST_IDENTITY:
+            return Call((), (), 0, identity)
+
+        column = np.full(WORDS, len(words))
+        column[words] = np.arange(len(words))
+        theirs, offsets = kmers_of(self.sequences.take(shortlist), WORD)
+        holds = np.zeros((len(words) + 1, len(shortlist)), np.uint8)
+        holds[column[theirs], np.repeat(np.arange(len(shortlist)), np.diff(offsets))] = 1
+        scores = holds[(DRAWS * len(words)).astype(int)].sum(axis=1)
+        wins = scores == scores.max(axis=1, keepdims=True)
+        votes = (wins / wins.sum(axis=1, keepdims=True)).mean(axis=0)  # references that tie share the vote
+
+        # Of the references that share the most words, the best is the one whose taxon has the most votes.
+        lineages = [self.lineages[reference] for reference in shortlist]
+
+        def support(taxon: tuple[str, ...]) -> float:
+            return round(float(votes[[lineage[: len(taxon)] == taxon for lineage in lineages]].sum()), 2)
+
+        tied = np.count_nonzero(shared[strand, shortlist] == shared[strand, shortlist[0]])
+        best = max(dict.fromkeys(lineages[:tied]), key=support)
+        confidences = tuple(support(best[: depth + 1]) for depth in range(len(best)))
+        return Call(best, confidences, sum(share >= self.confidence for share in confidences), identity)
+
+
+def lineage_in(header: str) -> tuple[str, ...]:
+    """In the styles of SINTAX, SILVA, Greengenes, UNITE, RDP and DADA2's training sets."""
+    if tagged := re.search(r"(?:^|;)tax=([^;]*)", header):
+        names = tagged[1].split(",")
+    else:
+        text = header.rpartition("\t")[2]
+        text = next((field for field in text.split("|") if ";" in field), "")
+        if "\t" not in header and ";" not in (words := text.partition(" "))[0]:
+            text = words[2]
+        names = text.split(";")
+    return tuple(name for name in map(str.strip, names) if RANK_PREFIX.sub("", name))
+
+
+def is_excluded(call: Call, taxa: list[str]) -> bool:
+    names = set(map(_plain, call.lineage[: call.depth])) if call.confidences else {UNMATCHED}
+    return not names.isdisjoint(map(_plain, taxa))
+
+
+def _plain(name: str) -> str:
+    return RANK_PREFIX.sub("", name).strip('"').lower()

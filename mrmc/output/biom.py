@@ -1,0 +1,52 @@
+"""The table as BIOM 2.1 (HDF5)."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrmc import __version__
+from mrmc.output.clusters import suffix
+from mrmc.result import Clustering
+
+
+def write_biom(result: Clustering, annotations: dict[str, list[str]], folder: Path) -> None:
+    import h5py
+
+    def add_texts(group: Any, name: str, texts: Any) -> None:
+        valid = np.frompyfunc(lambda text: text.encode(errors="replace"), 1, 1)(np.array(texts, object))
+        group.create_dataset(name, data=valid, dtype=h5py.string_dtype())
+
+    for number, level in enumerate(result.levels):
+        counts = result.counts(number)
+        with h5py.File(folder / f"table{suffix(result, number)}.biom", "w") as file:
+            file.attrs.update(
+                {
+                    "id": "No Table ID",
+                    "type": "OTU table",
+                    "format-url": "http://biom-format.org",
+                    "format-version": (2, 1),
+                    "generated-by": f"mrmc {__version__}",
+                    "creation-date": datetime.fromtimestamp(0, UTC).strftime(
+                        "%Y-%m-%dT%H:%M:%S"
+                    ),  # so reruns are equal
+                    "shape": counts.shape,
+                    "nnz": np.count_nonzero(counts),
+                }
+            )
+            axes = ("observation", level.names, counts), ("sample", result.records.sample_names, counts.T)
+            for name, ids, matrix in axes:
+                axis, (rows, columns) = file.create_group(name), np.nonzero(matrix)
+                add_texts(axis, "ids", ids)
+                axis["matrix/data"] = matrix[rows, columns].astype(np.float64)
+                axis["matrix/indices"] = columns.astype(np.int32)
+                axis["matrix/indptr"] = np.searchsorted(rows, np.arange(len(ids) + 1)).astype(np.int32)
+                axis.create_group("metadata")
+                axis.create_group("group-metadata")
+            for name, texts in annotations.items():
+                add_texts(file["sample/metadata"], name.replace("/", "@@SLASH@@"), texts)  # biom's own escape
+            if result.taxonomy:
+                ranks = max(1, *(call.depth for call in result.taxonomy))
+                lineages = [[*call.taxa, *[""] * ranks][:ranks] for call in result.taxonomy]
+                add_texts(file["observation/metadata"], "taxonomy", lineages)

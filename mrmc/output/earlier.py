@@ -1,0 +1,148 @@
+"""OTUs that exist before a run: those of an earlier result, or given sequences."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrmc.errors import DataError, UsageError
+from mrmc.output.cells import FORMULA_MARKS
+from mrmc.output.folder import FORMAT_VERSION, RUN_RECORD
+from mrmc.reads.files import AnyPath, read_batches
+from mrmc.reads.pool import Records
+from mrmc.result import LEFT_OUT, Reason
+from mrmc.settings import Settings
+from mrmc.texts import Texts
+
+# A reference is often the whole gene, of which a read covers one region.
+REFERENCE_COVERAGE = Fraction(1, 10)
+# What must not change between batches, if an OTU is to keep its meaning.
+MEASURE = ("identity", "cutoff", "coverage", "strand", "kmer", "numhash", "div", "seed", "estimator", "denoise")
+
+
+@dataclass(frozen=True)
+class Known:
+    coverage: Fraction  # for comparing reads with these sequences
+    names: list[str] = field(default_factory=list)
+    sequences: Texts = field(default_factory=lambda: Texts.of([]))
+    records: Records | None = None  # of the earlier result
+    columns: list[np.ndarray] = field(default_factory=list)  # label, similarity, strand, reason and length of each
+    facts: dict[str, Any] = field(default_factory=dict)  # for run.json
+
+    @property
+    def sample_names(self) -> list[str]:
+        return self.records.sample_names if self.records else []
+
+    def check_samples(self, names: Iterable[str]) -> None:
+        if shared := sorted(set(names) & set(self.sample_names)):
+            raise DataError(f"{self.facts['add_to']} already has a sample {shared[0]!r}. Give only new samples.")
+
+    def joined(self, new: Records, columns: list[np.ndarray]) -> tuple[Records, list[np.ndarray]]:
+        if not (old := self.records):
+            return new, columns
+        self.check_samples(new.sample_names)
+        records = Records(
+            old.sample_names + new.sample_names,
+            Texts.concatenate([old.ids, new.ids]),
+            np.append(old.sample, new.sample + len(old.sample_names)),
+            np.append(old.size, new.size),
+        )
+        return records, [np.append(*pair) for pair in zip(self.columns, columns, strict=True)]
+
+
+def inherited(add_to: AnyPath | None, command: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The parameters in `given`, with those of the earlier result's measure for any that are None."""
+    if add_to is None:
+        return given
+    record = _run_record(add_to)
+    if record["command"] != command:
+        raise UsageError(f"{add_to} is a result of `mrmc {record['command']}`, so `mrmc {command}` cannot add to it.")
+    earlier = {name: value for name, value in record["parameters"].items() if name in MEASURE and name in given}
+    earlier |= {name: earlier[name][0] for name in ("identity", "cutoff") if name in earlier}
+    merged = given | {name: value for name, value in earlier.items() if given[name] is None}
+    before, now = (
+        Settings.of(**{name: values.get(name) for name in MEASURE[:-1]}).keywords() | {"denoise": values.get("denoise")}
+        for values in (earlier, merged)
+    )
+    if changed := [name for name in before if before[name] != now.get(name)]:
+        raise UsageError(f"{add_to} was made with {changed[0]} {before[changed[0]]}. Leave that option out to keep it.")
+    return merged
+
+
+def read_known(add_to: AnyPath | None, reference: AnyPath | None, settings: Settings, coverage: Any) -> Known:
+    """`coverage` is the user's own choice, or None."""
+    if add_to and reference:
+        raise UsageError("Give add_to or reference, not both. An earlier result keeps the references that it matched.")
+    if (add_to or reference) and len(settings.thresholds) > 1:
+        raise UsageError("add_to and reference take one threshold.")
+    if add_to:
+        return _read_result(Path(add_to))
+    if not reference:
+        return Known(settings.coverage)
+    least = REFERENCE_COVERAGE if coverage is None else settings.coverage
+    return Known(least, *_read_fasta(reference), facts={"reference": str(reference), "known_coverage": float(least)})
+
+
+def _run_record(folder: AnyPath) -> dict[str, Any]:
+    try:
+        record = json.loads(Path(folder, RUN_RECORD).read_bytes())
+        version, _ = int(record["format"]), record["parameters"]
+    except (OSError, ValueError, KeyError, TypeError):
+        raise DataError(f"{folder} is not an mrmc result: it has no readable {RUN_RECORD}. Check the path.") from None
+    if version > FORMAT_VERSION:
+        raise DataError(f"{folder} has format {version}, and this mrmc reads up to {FORMAT_VERSION}. Upgrade mrmc.")
+    return record
+
+
+def _read_fasta(path: AnyPath) -> tuple[list[str], Texts]:
+    batches = [(batch.ids.decoded(), batch.sequences.compact()) for batch in read_batches(path)]
+    names = [re.sub(r";size=\d+", "", name).rstrip(";") for ids, _ in batches for name in ids]
+    sequences = Texts.concatenate([sequences for _, sequences in batches])
+    if repeated := [name for name, times in Counter(names).items() if times > 1 or not name]:
+        raise DataError(f"{path}: the name {repeated[0]!r} is empty or repeated. Give each sequence its own.")
+    if not sequences.lengths.all():
+        raise DataError(f"{path}: {names[sequences.lengths.argmin()]} has no sequence. Remove it.")
+    return names, sequences
+
+
+def _read_result(folder: Path) -> Known:
+    import pandas as pd
+
+    record, (names, sequences) = _run_record(folder), _read_fasta(folder / "representatives.fasta")
+    damaged = f"{folder / 'clusters.tsv'} does not agree with the rest of that result. Was it edited? Make it again."
+
+    def unescaped(cells: pd.Series) -> pd.Series:
+        return cells.str.replace(f"^'(?=[{re.escape(FORMULA_MARKS)}])", "", regex=True)
+
+    def positions(cells: pd.Series, choices: list[str]) -> np.ndarray:
+        codes, values = pd.factorize(cells)
+        place = {name: i for i, name in enumerate(choices)} | {"": LEFT_OUT}
+        return np.array([place[name] for name in unescaped(pd.Series(values))])[codes]
+
+    try:
+        rows = pd.read_csv(
+            folder / "clusters.tsv", sep="\t", dtype=object, na_filter=False, encoding_errors="surrogateescape"
+        )
+        samples = list(record["samples"])
+        ids = Texts.of(unescaped(rows["read_id"]))
+        records = Records(samples, ids, positions(rows["sample"], samples), rows["size"].to_numpy(np.int64))
+        columns = [
+            positions(rows["cluster"], names),
+            pd.to_numeric(rows.iloc[:, 4]).to_numpy(float),
+            (rows["strand"] == "-").to_numpy() if "strand" in rows else np.zeros(len(rows), bool),
+            positions(rows["reason"], [reason.text for reason in Reason]).clip(0).astype(np.int8),
+            np.zeros(len(rows), np.int64),
+        ]
+    except (KeyError, ValueError) as error:
+        raise DataError(damaged) from error
+    if records.size.sum() != record["reads_in"]:
+        raise DataError(damaged)
+    coverage = record.get("known_coverage", record["parameters"].get("coverage", 0.5))
+    facts = {"add_to": str(folder), "known_coverage": coverage}
+    return Known(Fraction(str(coverage)), names, sequences, records, columns, facts)

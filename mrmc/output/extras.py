@@ -1,0 +1,82 @@
+"""What a result folder holds beyond its core files: other tools' formats, sample groups and the report."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mrmc.amplicon.settings import listed
+from mrmc.errors import DataError
+from mrmc.settings import one_of
+
+if TYPE_CHECKING:
+    from mrmc.reads.files import AnyPath
+    from mrmc.result import Clustering
+
+FORMATS = ("biom", "mothur", "uc", "clstr")
+GROUPS = "groups"
+
+
+@dataclass(frozen=True)
+class Extras:
+    report: bool = True
+    formats: tuple[str, ...] = ()
+    metadata: "AnyPath | None" = None
+    groups: bool = False
+    _read: dict[tuple[str, ...], dict[str, list[str]]] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, report: bool, formats: str | Iterable[str] | None, metadata: "AnyPath | None", groups: bool
+    ) -> "Extras":
+        names = [one_of((*FORMATS, "all", "none"), name.lower(), "formats") for name in listed(formats)]
+        return cls(report, tuple(name for name in FORMATS if name in names or "all" in names), metadata, groups)
+
+    def check(self, samples: list[str]) -> None:
+        """Refuse bad metadata or sample names before the long work."""
+        self.annotations(samples)
+        if "mothur" in self.formats:
+            from mrmc.output.mothur import group_names
+
+            group_names(samples)
+
+    def annotations(self, samples: list[str]) -> dict[str, list[str]]:
+        if self.metadata and tuple(samples) not in self._read:
+            from mrmc.tables.annotations import read_annotations
+
+            self._read[tuple(samples)] = read_annotations(self.metadata, samples)
+        return self._read.get(tuple(samples), {})
+
+    def write(self, result: "Clustering", folder: Path, command: str) -> None:
+        annotations = self.annotations(result.records.sample_names)
+        if self.formats:
+            from mrmc.output import biom, members, mothur
+
+            writers = {"mothur": mothur.write_mothur, "uc": members.write_uc, "clstr": members.write_clstr}
+            with result.stages.timed("formats"):
+                for name in self.formats:
+                    if name == "biom":
+                        biom.write_biom(result, annotations, folder)
+                    else:
+                        writers[name](result, folder)
+        verdict = _find_groups(result, annotations, folder, self.report) if self.groups else None
+        if self.report:
+            from mrmc.report.clusters import write_cluster_report
+
+            with result.stages.timed("report"):
+                write_cluster_report(result, folder, command, annotations, verdict)
+
+
+def _find_groups(result: "Clustering", annotations: dict[str, list[str]], folder: Path, report: bool) -> str | None:
+    from mrmc.consensus.run import consensus_cluster
+    from mrmc.tables.table import Table
+
+    table = Table(
+        result.counts().T, result.records.sample_names, result.levels[0].names, annotations, True, "table.tsv"
+    )
+    try:
+        with result.stages.timed("groups"):
+            return consensus_cluster(table, folder / GROUPS, report=report).verdict
+    except DataError as error:  # too few samples, say: no reason to lose the table
+        result.warnings.append(f"Samples could not be grouped. {error}")
+        return None

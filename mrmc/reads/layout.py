@@ -1,0 +1,154 @@
+"""Which files make up each sample: from the sequencer's file names, or from a manifest."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from mrmc.errors import DataError, UsageError
+from mrmc.reads.files import AnyPath, sample_name
+
+FASTQ = re.compile(r"\.(fastq|fq)(\.(gz|bgz|bz2|xz|zst))?$", re.IGNORECASE)
+# The first that fits a file's name, less its extensions, applies.
+NAMINGS = [
+    re.compile(r"(?P<name>.+?)(?P<number>_S\d+)?(?P<lane>_L\d{3})?_(?P<read>[RI][12])(?P<part>_\d{3})([._-]\D.*)?"),
+    re.compile(r"(?P<name>.+?)(?P<lane>_L\d{3})?[._-](?P<read>[RI][12])([._-][a-z][a-z._-]*)?"),
+    re.compile(r"(?P<name>.+?)(?P<lane>_L\d{3})?[._](?P<read>[12])"),
+]
+ARCHIVE_RUN = re.compile(r"[SED]RR\d+")
+
+
+class Lane(NamedTuple):
+    forward: Path
+    reverse: Path | None = None
+
+
+class Layout(NamedTuple):
+    samples: dict[str, list[Lane]]
+    skipped: dict[str, str]  # why, for each file
+
+
+class _Name(NamedTuple):
+    sample: str
+    read: str = ""
+    number: str = ""  # Illumina's, for the sample
+    lane: str = ""
+
+    @classmethod
+    def of(cls, file_name: str) -> "_Name":
+        stem = sample_name(file_name)
+        match = next(filter(None, (naming.fullmatch(stem) for naming in NAMINGS)), None)
+        if not match or not FASTQ.search(file_name):
+            return cls(stem)
+        parts = match.groupdict("")
+        return cls(parts["name"], parts["read"], parts.get("number", ""), parts["lane"] + parts.get("part", ""))
+
+
+def lay_out(places: AnyPath | Iterable[AnyPath]) -> Layout:
+    """Samples from files, and from the FASTQ files of folders."""
+    files, skipped = _list_files([places] if isinstance(places, str | os.PathLike) else places)
+    names = {path: _Name.of(path.name) for path in files}
+    # A bare _1 or _2 marks a mate only where some pair has both, and no file is numbered on from there.
+    marked = {(name.sample, name.read) for name in names.values()}
+    has_pairs = any((sample, "2") in marked for sample, read in marked if read == "1")
+    is_series = any(not read and re.search(r"[._]3$", s) and (s[:-2], "2") in marked for s, read in marked)
+    found: dict[str, dict[str, dict[str, Path]]] = {}
+    first_of: dict[str, Path] = {}
+    for path, name in names.items():
+        if name.read.isdigit() and (is_series or not has_pairs):
+            name = names[path] = _Name(sample_name(path.name))
+        if name.read.startswith("I") or name.sample == "Undetermined":
+            skipped[str(path)] = "index reads" if name.read.startswith("I") else "reads of no sample"
+            continue
+        mates, side = found.setdefault(name.sample, {}).setdefault(name.lane, {}), name.read[-1:] or "1"
+        rival = mates.get(side) or first_of.setdefault(name.sample, path)
+        if side in mates or names[rival].number != name.number or bool(names[rival].read) != bool(name.read):
+            raise DataError(
+                f"{rival} and {path} would both be the sample {name.sample!r}. "
+                "Rename one, or list the files in a --manifest, which can also pool them."
+            )
+        mates[side] = path
+    if not found:
+        raise DataError(f"No FASTQ file of a sample was found ({len(skipped)} files skipped). Name the files to read.")
+    every = [mates for lanes in found.values() for mates in lanes.values()]
+    is_paired = any("2" in mates for mates in every)
+    for mates in every:
+        if len(mates) == 1 and is_paired and names[lone := next(iter(mates.values()))].read:
+            raise DataError(f"{lone} has no mate file. Add it, or list the files in a --manifest.")
+    samples = {name: [Lane(m["1"], m.get("2")) for m in lanes.values()] for name, lanes in found.items()}
+    return _checked(Layout(samples, skipped))
+
+
+def read_manifest(path: AnyPath) -> Layout:
+    """Rows of sample, file and perhaps mate file, under an optional header. Paths start from the manifest's folder."""
+    from mrmc.tables.rows import name_in, opened, read_rows
+
+    with opened(path) as file:
+        rows = [[*map(name_in, row.cells), "", ""][:3] for row in read_rows(file, path, [])]
+    rows = [row for row in rows if any(row) and not row[0].startswith("#")]
+    samples: dict[str, list[Lane]] = {}
+    for number, (name, *cells) in enumerate(rows):
+        files = [Path(path).parent / Path(os.path.expandvars(cell)).expanduser() for cell in cells if cell]
+        if number == 0 and files and not files[0].suffix and not files[0].is_file():
+            continue
+        if not name or not cells[0]:
+            raise DataError(
+                f"{path}: the row of {name or cells[0]!r} needs a sample, then a file, in separate columns."
+            )
+        for listed in files:
+            if not listed.is_file():
+                raise DataError(f"{path} gives {listed} for the sample {name!r}, and that is no file. Check the path.")
+        samples.setdefault(name, []).append(Lane(*files))
+    if not samples:
+        raise DataError(f"{path} lists no samples. Give a row for each: its name, its file, and the mate file if any.")
+    return _checked(Layout(samples, {}))
+
+
+def refuse_mates(paths: Iterable[AnyPath]) -> None:
+    """Clustering the two ends of a pair as two samples is never what was meant."""
+    seen: dict[tuple[str, str, str], AnyPath] = {}
+    for path in paths:
+        name = _Name.of(Path(path).name)
+        if name.read.startswith("R") or (name.read and ARCHIVE_RUN.fullmatch(name.sample)):
+            seen[name.sample, name.lane, name.read[-1]] = path
+    for (sample, lane, side), path in seen.items():
+        if side == "1" and (mate := seen.get((sample, lane, "2"))):
+            raise UsageError(
+                f"{path} and {mate} look like the two ends of paired reads. `mrmc amplicon` merges pairs and then "
+                "clusters them. If these are separate samples, rename them."
+            )
+
+
+def _list_files(places: Iterable[AnyPath]) -> tuple[list[Path], dict[str, str]]:
+    files, skipped = [], {}
+    for place in map(Path, places):
+        if not place.exists():
+            raise DataError(f"{place} does not exist. Check the path.")
+        if not place.is_dir():
+            files.append(place)
+            continue
+        inside = list(place.iterdir())
+        if not any(FASTQ.search(path.name) for path in inside):  # a folder per sample, as BaseSpace gives
+            inside = [path for path in place.rglob("*") if not path.is_dir()]
+        for path in sorted(inside, key=_natural_order):
+            if FASTQ.search(path.name) and not path.name.startswith(".") and not path.is_dir():
+                files.append(path)
+            else:
+                skipped[str(path)] = "a folder" if path.is_dir() else "not FASTQ"
+    return files, skipped
+
+
+def _natural_order(path: Path) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
+
+
+def _checked(layout: Layout) -> Layout:
+    seen: dict[Path, Path] = {}
+    for path in (path for lanes in layout.samples.values() for lane in lanes for path in lane if path):
+        if not path.is_file():
+            raise DataError(f"{path} is not a regular file, and its start is read twice. Save it to a file first.")
+        if path.resolve() in seen:
+            raise DataError(f"{seen[path.resolve()]} and {path} are the same file. Give it once.")
+        seen[path.resolve()] = path
+    return layout

@@ -1,0 +1,124 @@
+"""report.html for `mrmc cluster` and `mrmc amplicon`. Plots are SVG from the template, to keep start-up short."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrmc import __version__
+from mrmc.report.axes import ACROSS, UP, Axis, polyline
+from mrmc.report.diversity import OTUS_IN_ORDINATION, Diversity, diversity, ordinate
+from mrmc.report.page import COLOURS, REPORT, write_report
+from mrmc.result import LEFT_OUT, Clustering, Reason
+
+TEMPLATE = Path(__file__).with_name("clusters.html")
+LARGEST_LISTED, BARS, MOST_COLOURINGS = 15, 30, 20
+GREY = "#b8c0ca"
+FATE_COLOURS = (COLOURS[0], GREY, COLOURS[2], COLOURS[1], COLOURS[6], COLOURS[5], COLOURS[4], COLOURS[3], COLOURS[7])
+
+
+def write_cluster_report(
+    result: Clustering, folder: Path, command: str, annotations: dict[str, list[str]], verdict: str | None
+) -> None:
+    level, counts, fates = result.levels[0], result.counts(), result.fates()
+    diversities = [diversity(column) for column in counts.T]
+    write_report(
+        folder,
+        TEMPLATE,
+        result=result,
+        unit="variants" if result.parameters.get("denoise") else "OTUs" if command == "amplicon" else "clusters",
+        level=level,
+        samples=result.records.sample_names,
+        fates=fates.tolist(),
+        totals=fates.sum(axis=0).tolist(),
+        reasons=[(reason, FATE_COLOURS[reason]) for reason in Reason if fates[:, reason].any()],
+        largest=range(min(LARGEST_LISTED, len(level.names))),
+        present=np.count_nonzero(counts[:LARGEST_LISTED], axis=1).tolist(),
+        sizes=_size_plot(level.sizes),
+        identities=_identity_plot(result),
+        diversities=diversities,
+        rarefaction=_rarefaction_plot(diversities),
+        ordination=_ordination_plot(counts),
+        colourings=[_colouring(*item) for item in list(annotations.items())[:MOST_COLOURINGS]],
+        verdict=verdict,
+        has_groups_report=(folder / "groups" / REPORT).exists(),
+        methods=_methods(result),
+    )
+
+
+def _size_plot(sizes: np.ndarray) -> dict[str, Any]:
+    ranks = np.unique(np.geomspace(1, len(sizes), 300).round().astype(int))
+    x, y = Axis("Rank", 1, max(len(sizes), 10), ACROSS, True), Axis("Reads", 1, max(1.2 * sizes[0], 10), UP, True)
+    return {"x": x, "y": y, "line": polyline(x, ranks, y, sizes[ranks - 1])}
+
+
+def _identity_plot(result: Clustering) -> dict[str, Any]:
+    kept = result.labels() != LEFT_OUT
+    percent = 100 * result.similarity[kept]
+    lowest = min(percent.min(), 100 * float(result.levels[0].threshold), 99)
+    reads, edges = np.histogram(percent, BARS, (lowest, 100), weights=result.records.size[kept])
+    measure = "Sketch similarity" if result.settings.sketching else "Identity"
+    x, y = Axis(f"{measure} to the representative (%)", lowest, 100, ACROSS), Axis.around("Reads", [0, reads.max()], UP)
+    return {"x": x, "y": y, "bars": list(zip(x.place(edges[:-1]), y.place(reads), reads.tolist(), strict=True))}
+
+
+def _rarefaction_plot(diversities: list[Diversity]) -> dict[str, Any]:
+    x = Axis.around("Reads drawn", [0, max(sample.reads for sample in diversities)], ACROSS)
+    y = Axis.around("Expected richness", [0, max(sample.observed for sample in diversities)], UP)
+    return {"x": x, "y": y, "lines": [polyline(x, sample.depths, y, sample.expected) for sample in diversities]}
+
+
+def _ordination_plot(counts: np.ndarray) -> dict[str, Any] | None:
+    shown = np.flatnonzero(counts.any(axis=0))
+    if len(shown) < 3 or len(counts) < 2:
+        return None
+    points, shares = ordinate(counts[:, shown] if len(shown) < counts.shape[1] else counts)
+    x, y = (Axis.around(f"Axis {i + 1} ({shares[i]:.0%})", points[:, i].round(6), (ACROSS, UP)[i]) for i in range(2))
+    dots = list(zip(shown.tolist(), x.place(points[:, 0]), y.place(points[:, 1]), strict=True))
+    return {"x": x, "y": y, "dots": dots, "otus": OTUS_IN_ORDINATION if len(counts) > OTUS_IN_ORDINATION else None}
+
+
+def _colouring(name: str, texts: list[str]) -> dict[str, Any]:
+    """A colour for each sample, and the legend. Many numbers get a scale from blue to orange."""
+    values = [text for text, _ in Counter(filter(None, texts)).most_common()]
+    numbers = {text: number for text in values if (number := _number(text)) is not None}
+    if len(numbers) > len(COLOURS) and len(numbers) >= len(values) - 1:
+        ranked = sorted(numbers, key=numbers.__getitem__)
+        shares = np.interp([numbers[text] for text in ranked], [numbers[ranked[0]], numbers[ranked[-1]]], [0, 1])
+        mixes = np.outer(1 - shares, (0, 114, 178)) + np.outer(shares, (230, 159, 0))
+        colour = {text: "#" + bytes(mix.astype(np.uint8)).hex() for text, mix in zip(ranked, mixes, strict=True)}
+        keys = [ranked[0], ranked[len(ranked) // 2], ranked[-1]]
+    else:
+        keys = sorted(values[: len(COLOURS)])
+        colour = dict(zip(keys, COLOURS, strict=False))
+    legend = [(key, colour[key]) for key in keys] + [("other or unknown", GREY)] * any(t not in colour for t in texts)
+    return {"name": name, "colours": [colour.get(text, GREY) for text in texts], "legend": legend}
+
+
+def _number(text: str) -> float | None:
+    try:
+        return float(text) if np.isfinite(float(text)) else None
+    except ValueError:
+        return None
+
+
+def _methods(result: Clustering) -> str:
+    settings, (before, after) = result.settings, result.methods
+    method = {
+        "greedy": "greedily, in order of abundance,",
+        "hierarchical": f"by {settings.link} linkage",
+        "opti": "to maximise the Matthews correlation",
+    }[settings.method]
+    levels = ", ".join(f"{100 * float(threshold):g}%" for threshold in settings.thresholds)
+    if sketching := settings.sketching:
+        measure = (
+            f"MinHash similarity (k {sketching.kmer}, {sketching.numhash} hashes, prime {sketching.div}, "
+            f"seed {sketching.seed}, estimator {sketching.estimator})"
+        )
+    else:
+        measure = f"identity (1 - edits / shorter length, with a length ratio of at least {float(settings.coverage):g})"
+    strands = "both strands" if settings.both_strands else "the given strand"
+    clustering = f"Distinct sequences were clustered {method} at {levels} {measure}, on {strands}."
+    middle = [] if result.parameters.get("denoise") else [clustering]
+    return " ".join([f"Reads were processed with mrmc {__version__}.", *before, *middle, *after])
