@@ -46,8 +46,8 @@ def make_tracks(prepared: Prepared) -> list[Track]:
     if may_be_counts or transform in (*RELATIVE, "log2"):
         totals = np.nansum(raw.values, axis=1)
         if np.ptp(totals) > 0.25 * abs(np.median(totals)):
-            tracks.append(Track("depth (the sample's total)", totals))
-    tracks.append(Track("share of missing values", np.isnan(raw.values).mean(axis=1)))
+            tracks.append(Track("depth (total)", totals))
+    tracks.append(Track("missing values", np.isnan(raw.values).mean(axis=1)))
     return [track for track in tracks if _is_informative(track)]
 
 

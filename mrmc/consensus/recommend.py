@@ -8,6 +8,7 @@ FEWEST_TO_TEST, FEWEST_TO_DENY = 10, 20
 # Stability has a ceiling, which null data with one long axis come close to. Tightness has none, so it
 # carries the burden of proof, with a margin for trying several k.
 LEAST_Z = {"stability_z": 1, "tightness_z": 3, "flat_z": 2}
+FAR_TIGHTER = 6
 MOST_PAC = 0.4
 CLEAR_SEPARATION = 0.9
 
@@ -32,7 +33,11 @@ def recommend(clusterings: list[Clustering], evidence: dict[int, Evidence] | Non
     if not supported and evidence is None:
         return 1, "No groups: every k that was tried only splits off stray samples."
     if not supported:
-        return 1, "No groups: at no k that was tried are the clusters more stable and tighter than those of null data."
+        sentence = "No groups: at no k that was tried are the clusters more stable and tighter than those of null data."
+        last = clusterings[-1]
+        if evidence and last.k in evidence and evidence[last.k].flat_z > FAR_TIGHTER and not last.strays.any():
+            sentence += f" They are far tighter at k {last.k}, though, so there may be more groups: try a larger --k."
+        return 1, sentence
     supported = [one for one in supported if not one.strays.any()] or supported
     clear = [one for one in supported if one.separation >= CLEAR_SEPARATION]
     best = clear[-1] if clear else max(supported, key=lambda one: one.separation)

@@ -83,6 +83,12 @@ def test_too_few_samples_to_tell(blobs, samples, groups):
     assert result.verdict.startswith("Too few samples to tell")
 
 
+def test_more_groups_than_were_tried_prompt_a_larger_k(blobs):
+    table = blobs(80, 10, 150)
+    assert "larger" in consensus_cluster(table, k="2-4", subsamples=60).verdict
+    assert consensus_cluster(table, k="9-11", subsamples=60).best_k == 10
+
+
 def test_a_large_table_is_tested_on_part_of_its_samples(blobs, monkeypatch):
     monkeypatch.setattr("mrmc.consensus.null.MOST_SAMPLES", 50)
     results = [consensus_cluster(blobs(150, groups, 80), k="2-4", subsamples=40) for groups in (1, 3)]
