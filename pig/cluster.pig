@@ -41,7 +41,7 @@ DEFINE Finish `"$WORKER" --watched --expect $VERSION Round finish $PLAN` OUTPUT(
 -- A worker sends an empty row each second, which keeps its task alive, and an error as a row.
 -- Pig Latin cannot raise an error with a message from the data, but parseInt does.
 DEFINE Number InvokeForInt('java.lang.Integer.parseInt', 'String');
-DEFINE through(rows, command) RETURNS messages {
+DEFINE stream_rows(rows, command) RETURNS messages {
     streamed = STREAM $rows THROUGH $command AS (task:chararray, kind:chararray, payload:bytearray);
     $messages = FILTER streamed BY task IS NOT NULL AND Number(task) >= 0;
 };
@@ -49,11 +49,11 @@ DEFINE through(rows, command) RETURNS messages {
 -- One MapReduce job: each task gets the messages addressed to it.
 DEFINE exchange(messages, command) RETURNS replies {
     inboxes = FOREACH (GROUP $messages BY (int) task PARALLEL $REDUCERS) GENERATE FLATTEN($messages);
-    $replies = through(inboxes, $command);
+    $replies = stream_rows(inboxes, $command);
 };
 
 records = FOREACH (LOAD '$INPUT' USING TextLoader() AS (record:bytearray)) GENERATE record, '>>>';
-scattered = through(records, Scatter);
+scattered = stream_rows(records, Scatter);
 dereplicated = exchange(scattered, Dereplicate);
 covered = exchange(dereplicated, Cover);
 linked = exchange(covered, Link);
