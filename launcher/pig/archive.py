@@ -37,11 +37,17 @@ def pack(target: Path) -> None:
         archive.addfile(entry, BytesIO(main))
         for package in PACKAGES:
             folder = Path(str(import_module(package).__file__)).parent
-            archive.add(folder, package.replace(".", "/"))
+            archive.add(folder, package.replace(".", "/"), filter=_writable)
         for library in _with_requirements(WORKERS_IMPORT):
             for file in library.files or []:
                 if not {"..", "tests"} & set(file.parts):
                     archive.add(str(file.locate()), str(file))
+
+
+def _writable(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+    """The installation may be read-only, and a node keeps its compiled kernels in the unpacked copy."""
+    entry.mode |= 0o200
+    return entry
 
 
 def _with_requirements(names: list[str]) -> list[metadata.Distribution]:

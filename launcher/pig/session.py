@@ -125,7 +125,7 @@ class Session:
         self._upload()
         ours = {"WORKER": f"./{WORKER}", "VERSION": __version__, "BRIDGE": "bridge.py"}
         command = pig_command(pig, self.engine.mode, self._properties(), script.absolute(), {**ours, **parameters})
-        transcript = Transcript()
+        transcript = Transcript(script.name)
         status = _follow(command, self.folder, transcript)
         self.jobs += transcript.jobs
         if status:

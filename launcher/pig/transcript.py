@@ -45,6 +45,7 @@ class Job:
 
 @dataclass
 class Transcript:
+    script: str
     jobs: list[Job] = field(default_factory=list)
     stored: list[int] = field(default_factory=list)  # rows written by each STORE, on a cluster
     lines: list[str] = field(default_factory=list)
@@ -57,10 +58,10 @@ class Transcript:
             self.jobs.append(Job(found[1]))
         elif self.jobs and (found := re.search(r"Processing aliases (.*)", line)):
             self.jobs[-1].aliases = ", ".join(re.findall(r"[A-Za-z]\w*", found[1]))
-            self._say(f"Pig job {len(self.jobs)}: {self.jobs[-1].aliases or 'side data'}")
+            self._say(f"{self.script}, job {len(self.jobs)}: {self.jobs[-1].aliases or 'side data'}")
         elif found := re.search(r"- ([1-9]\d?)% complete", line):
             if time.monotonic() - self._last_said > SECONDS_BETWEEN_LINES:
-                self._say(f"Pig: {found[1]}% done")
+                self._say(f"{self.script}: {found[1]}% done")
         elif line.startswith(NOTE_MARK) and line not in self._notes:
             self._notes.add(line)
             self._say(line.removeprefix(NOTE_MARK).strip())

@@ -85,7 +85,7 @@ def test_the_launcher_stages_local_and_remote_samples(tmp_path):
     record = json.loads((folder / "out" / "run.json").read_text())
     assert record["parameters"]["div"] == 262_147
     assert (record["reads_in"], record["reads_clustered"], record["reads_left_out"]) == (1912, 1911, {"empty": 1})
-    assert "Pig job 1" in done.stderr
+    assert "algorithm3.pig, job 1: A, R" in done.stderr
     assert "INFO" not in done.stderr
     assert not list(tmp_path.rglob("ran"))
 
