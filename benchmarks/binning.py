@@ -109,15 +109,11 @@ def one_genome(bench: Bench) -> None:
 
 
 def other_mixes(bench: Bench) -> None:
-    header("mix", "reads or pairs", "genomes", "bins, by seed", "ARI, mean (range)", "k-means ARI", "seeds won")
+    header("mix", "reads or pairs", "genomes", "bins found", "ARI", "k-means ARI")
     for name, (names, ratios, reads, options) in OTHER_MIXES.items():
-        scores, peer = [], []
-        for seed in SEEDS[:2]:
-            with community(bench, names, ratios, reads, seed, **options) as folder:
-                scores.append(binned(folder))
-                peer.append(kmeans_ari(folder))
-        ours, bins = [s.ari for s in scores], ", ".join(str(s.clusters) for s in scores)
-        row(name, f"{reads:,}", len(ratios), bins, spread(ours, 3), spread(peer, 3), np.greater(ours, peer).sum())
+        with community(bench, names, ratios, reads, seed=1, **options) as folder:
+            scores = binned(folder)
+            row(name, f"{reads:,}", len(ratios), scores.clusters, f"{scores.ari:.3f}", f"{kmeans_ari(folder):.3f}")
 
 
 def speed(bench: Bench) -> None:

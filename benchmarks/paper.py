@@ -1,4 +1,4 @@
-"""Tables III, IV and V of the MrMC-MinH paper, as far as public data allow: its figures, its method, and mrmc's best."""
+"""Tables III, IV and V of the MrMC-MinH paper, as far as public data allow: as printed, rerun, and by mrmc."""
 
 import logging
 from pathlib import Path
@@ -52,7 +52,7 @@ def table3(bench: Bench) -> None:
 
 
 def nearest_cut(folder: Path, method: str, clusters: int) -> str:
-    """The paper gives no cutoff for these reads, so take the one whose count of large clusters is nearest to its own."""
+    """The paper gives no cutoff for these reads, so take the one that comes nearest to its cluster count."""
     cutoffs = SHOTGUN_CUTOFFS[method].tolist()
     result = mrmc.cluster_reads(folder / "reads.fasta", cutoff=cutoffs, method=method, kmer=5, numhash=100, tree=False)
     large = np.array([(level.sizes > ABOVE).sum() for level in result.levels])
@@ -81,7 +81,13 @@ def table4(bench: Bench) -> None:
             for cutoff in (0.95, 0.5)
             for method in METHODS
         }
-        runs[f"`--identity {1 - error:g}`"] = {"identity": f"{1 - error:g}"}
+        identity = f"{1 - error:g}"
+        runs[f"identity {identity}, greedy"] = {"identity": identity}
+        runs[f"identity {identity}, single linkage"] = {
+            "identity": identity,
+            "method": "hierarchical",
+            "link": "single",
+        }
         for name, settings in runs.items():
             s = scored(bench, folder / "sample1.fasta", folder / "truth.tsv", **settings)
             row(f"{error:.0%}", name, s.clusters, s.large_clusters, f"{s.w_sim:.2f}", f"{s.w_acc:.2f}", f"{s.ari:.3f}")

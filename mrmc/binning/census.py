@@ -13,11 +13,11 @@ FEWEST_FIRST_CLOUDS, MOST_FIRST_CLOUDS = 8, 80
 # With fewer, any handful of points looks like a tight cloud.
 POINTS_PER_CLOUD_OR_AXIS = 8
 STEPS_PER_MERGE = 5
-# The two halves of one cloud lie 2.7 to 3.3 of their own standard deviations apart.
-LEAST_SEPARATION = 3.1
+# In standard deviations. Two clouds fitted to one genome's plain scatter lie about 2 apart.
+LEAST_SEPARATION = 2.5
 # Prophages, plasmids and rRNA genes stand out from their genome, but are small beside it. So the
 # separation asked for grows by this much times the ratio of the two spans, the larger taken as a genome's.
-PER_SPAN_RATIO = 0.3
+PER_SPAN_RATIO = 0.35
 SMALL_GENOME, LARGE_GENOME = 600_000, 4_000_000
 # Few points separate by chance: this much more, over the root of their number.
 FOR_CHANCE = 4.0
@@ -34,7 +34,7 @@ def count_genomes(points: Points, links: Links, bins: int | None) -> Census:
     """Merge the least distinct clouds until all are distinct, or until `bins` are left."""
     afforded = len(points.span) // POINTS_PER_CLOUD_OR_AXIS + 1
     points = points.along_main_axes(min(AXES, afforded))
-    clouds = np.clip(points.span @ points.count // SPAN_PER_FIRST_CLOUD, FEWEST_FIRST_CLOUDS, MOST_FIRST_CLOUDS)
+    clouds = np.clip(points.span @ points.stands_for // SPAN_PER_FIRST_CLOUD, FEWEST_FIRST_CLOUDS, MOST_FIRST_CLOUDS)
     membership = _first_clouds(points, max(min(int(clouds), afforded), 3 * (bins or 0)))
     while True:
         typicality: np.ndarray | float = 1.0
@@ -52,7 +52,7 @@ def count_genomes(points: Points, links: Links, bins: int | None) -> Census:
 def _first_clouds(points: Points, clouds: int) -> np.ndarray:
     """Greedy k-means++, among precise points."""
     rng, features = np.random.default_rng(0), points.features
-    weight, norms = points.precision * points.count, (features**2).sum(axis=1)
+    weight, norms = points.precision * points.stands_for, (features**2).sum(axis=1)
     nearest, squares = np.zeros(len(features), np.int64), np.full(len(features), 4 * norms.max() + 1)
     for cloud in range(min(clouds, len(features))):
         chance = weight * points.precision * (squares + 1e-9)
@@ -69,7 +69,7 @@ def _distinctness(
 ) -> np.ndarray:
     """The separation of each two clouds, over that which one genome could show."""
     places = points.features @ mixture.whitening
-    bases = membership * (points.span * points.count)[:, None] + 1e-9
+    bases = membership * (points.span * points.stands_for)[:, None] + 1e-9
     spans, weight = bases.sum(axis=0), bases * typicality
     weight /= weight.sum(axis=0)
     centres = weight.T @ places

@@ -20,7 +20,7 @@ class Points(NamedTuple):
     features: np.ndarray  # composition, then depth in the last column
     precision: np.ndarray
     span: np.ndarray
-    count: np.ndarray  # how many pieces each stands for
+    stands_for: np.ndarray  # how many pieces
     has_depth: bool = True
 
     @classmethod
@@ -38,7 +38,7 @@ class Points(NamedTuple):
 
     def along_main_axes(self, axes: int) -> "Points":
         """The same points with composition reduced to its principal components."""
-        weight = self.precision * self.count
+        weight = self.precision * self.stands_for
         centred = self.features[:, :-1] - np.average(self.features[:, :-1], axis=0, weights=weight)
         directions = np.linalg.eigh((centred.T * weight) @ centred)[1][:, ::-1][:, :axes]
         return self._replace(features=np.c_[centred @ directions, self.features[:, -1]])
@@ -53,15 +53,15 @@ class Mixture(NamedTuple):
     def fitted(cls, points: Points, membership: np.ndarray, typicality: np.ndarray | float = 1.0) -> "Mixture":
         """The maximisation step. `membership` has a row per point and a column per cloud."""
         features, dimensions = points.features, points.features.shape[1]
-        weight = membership * typicality * (points.precision * points.count)[:, None] + 1e-12
+        weight = membership * typicality * (points.precision * points.stands_for)[:, None] + 1e-12
         centres = weight.T @ features / weight.sum(axis=0)[:, None]
         scatter = (features.T * weight.sum(axis=1)) @ features - (centres.T * weight.sum(axis=0)) @ centres
         # Shrunk towards the noise of counting, which matters when pieces are few.
         trust = len(features) / (len(features) + dimensions)
-        shape = trust * scatter / points.count.sum() + (1 - trust) * np.eye(dimensions)
+        shape = trust * scatter / points.stands_for.sum() + (1 - trust) * np.eye(dimensions)
         shape[-1, -1] += points.has_depth
         whitening = np.linalg.inv(np.linalg.cholesky(shape)).T
-        sizes = points.count @ membership + 1e-9
+        sizes = points.stands_for @ membership + 1e-9
         return cls(whitening, centres @ whitening, sizes / sizes.sum())
 
     @classmethod

@@ -15,7 +15,7 @@ LEFT_OUT = -1
 # Below these spans of a bin's typical piece, related species, and then all but distant ones, can hide in it.
 STRONG_SPAN, MODERATE_SPAN = 8000, 3000
 SMALLEST_GENOME = 100_000
-CLEARLY_DISTINCT = 1.3
+CLEARLY_DISTINCT = 1.5
 
 
 class Bin(NamedTuple):

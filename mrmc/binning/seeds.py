@@ -75,9 +75,9 @@ def _sample(sequences: Texts, stride: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @inner
-def _sample_one(letters: np.ndarray, stride: int, seeds: np.ndarray) -> int:
+def _sample_one(letters: np.ndarray, stride: int, seeds: np.ndarray) -> np.int64:
     limit = np.uint64((1 << 62) // stride) << np.uint64(2)
-    forward = backward = 0
+    forward = backward = np.int64(0)
     count, ready = np.uint64(0), K - 1
     for position in range(len(letters)):
         base = np.int64(BASE_CODE[letters[position]])

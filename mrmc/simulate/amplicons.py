@@ -64,7 +64,8 @@ def simulate_amplicons(
             (folder / "references.fasta").write_bytes(join_rows([headers, templates], NEWLINE).data)
 
             names = [f"sample{number + 1}" for number in range(samples)]
-            ids, sources = [], []
+            ids: list[Texts] = []
+            sources = []
             for name in names:
                 abundance = rng.lognormal(0, sigma, templates.size)
                 sources.append(rng.choice(templates.size, reads, p=abundance / abundance.sum()))
