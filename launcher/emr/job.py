@@ -65,8 +65,7 @@ class Job:
 
     def step_command(self) -> list[str]:
         """EMR allows a step 10,240 characters, too few to name many samples, so it fetches a script."""
-        fetch = f"hadoop fs -get {shlex.quote(self.place(STEP))} ."
-        return ["bash", "-c", f'folder=$(mktemp -d) && cd "$folder" && {fetch} && exec bash {STEP}']
+        return ["bash", "-c", f'script=$(hadoop fs -cat {shlex.quote(self.place(STEP))}) && eval "$script"']
 
     def bootstrap_arguments(self) -> list[str]:
         return [self.place(package.WHEEL), INSTALLED]

@@ -1,8 +1,10 @@
-# The body of the EMR step, run in an empty folder on the primary node. launcher/emr/job.py puts the values of
+# The body of the EMR step, which runs on the primary node. launcher/emr/job.py puts the values of
 # work, wheel, hours and command above it.
 set -euo pipefail
+scratch=$(mktemp -d)
+cd "$scratch"
 mkdir logs tmp
-export TMPDIR=$PWD/tmp
+export TMPDIR=$scratch/tmp
 : > logs/step.log
 tail --lines=+1 --follow --pid=$$ logs/step.log >&2 &
 exec >> logs/step.log 2>&1
@@ -11,7 +13,7 @@ exec >> logs/step.log 2>&1
 finish() {
     find tmp -maxdepth 1 -name 'mrmc-pig-*.log' -exec cp {} logs/pig.log \;
     hadoop fs -put -f logs/* "$work/" || true
-    rm -rf "$PWD"
+    rm -rf "$scratch"
 }
 trap finish EXIT
 
