@@ -28,6 +28,7 @@ from mrmc.settings import LINKS, METHODS, STRANDS
 @click.option("--strand", type=click.Choice(STRANDS), help="[default: both]")
 @click.option("--coverage", metavar="C", help="Least length of the shorter over the longer.  [default: 0.5]")
 @click.option("--denoise", is_flag=True, default=None, help="Find exact variants instead of OTUs.")
+@click.option("--alpha", default=Steps.alpha, help="Denoising: higher keeps rarer neighbours of a variant.")
 @click.option("--min-size", type=int, metavar="N", help="Least reads in all.  [default: 2 per OTU, 8 per variant]")
 @click.option("--remove-chimeras/--keep-chimeras", "chimeras", default=True, help="Remove chimeras de novo.")
 @click.option("--taxonomy", type=click.Path(), metavar="FASTA", help="Classify against these sequences with lineages.")

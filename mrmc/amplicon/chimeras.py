@@ -60,7 +60,7 @@ def find_chimeras(sequences: Texts, abundance: np.ndarray, trusted: int = 0) -> 
 def _condemns(model: Model, parents_are_common: bool) -> bool:
     if model.differences == 0 and model.gain >= (1 if parents_are_common else 4):
         return True
-    return model.score >= LEAST_SCORE and model.votes >= LEAST_VOTES and model.gain > model.differences
+    return model.score >= LEAST_SCORE and model.votes >= LEAST_VOTES and model.gain > 2 * model.differences
 
 
 def _model(query: bytes, first: bytes, second: bytes, nearest: bytes) -> Model:

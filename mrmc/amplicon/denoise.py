@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -13,32 +14,32 @@ from mrmc.settings import Settings
 from mrmc.texts import Texts
 from mrmc.threads import over_slices
 
-ALPHA = 2
 QUERIES_PER_SLICE = 256
 
 
-def true_variants(sequences: Texts, abundance: np.ndarray, settings: Settings) -> np.ndarray:
-    """Of ranked sequences, those with no variant d edits away that is 2^(ALPHA d + 1) times as abundant."""
+def true_variants(sequences: Texts, abundance: np.ndarray, alpha: float, settings: Settings) -> np.ndarray:
+    """Of ranked sequences, those with no variant d edits away that is 2^(alpha d + 1) times as abundant."""
     if not sequences.size:
         return np.empty(0, np.int64)
-    most_edits = int(math.log2(abundance[0] / abundance[-1]) / ALPHA)
+    most_edits = int(math.log2(abundance[0] / abundance[-1]) / alpha)
     threshold = max(Fraction(4, 5), 1 - Fraction(most_edits, int(sequences.lengths.min())))
     variants = Index(Identity.of(sequences, threshold, settings.coverage, settings.both_strands), bound_of(threshold))
     everyone = np.arange(sequences.size)
 
-    def survivors(queries: np.ndarray) -> np.ndarray:
+    def survivors(tier: np.ndarray, part: slice) -> np.ndarray:
+        queries = tier[part]
         links = variants.links(queries, everyone)
         query = np.repeat(queries, links.counts)
-        is_error = abundance[query] <= abundance[links.targets] * 0.5 ** (ALPHA * links.misses + 1.0)
+        is_error = abundance[query] <= abundance[links.targets] * 0.5 ** (alpha * links.misses + 1.0)
         return np.setdiff1d(queries, query[is_error])
 
-    for tier in tiers(abundance):
-        found = over_slices(lambda part, tier=tier: survivors(tier[part]), len(tier), QUERIES_PER_SLICE)  # type: ignore[misc]
+    for tier in _tiers(abundance):
+        found = over_slices(partial(survivors, tier), len(tier), QUERIES_PER_SLICE)
         variants.add(np.concatenate(found))
     return variants.members.astype(np.int64)
 
 
-def tiers(abundance: np.ndarray) -> Iterator[np.ndarray]:
+def _tiers(abundance: np.ndarray) -> Iterator[np.ndarray]:
     """Runs of falling abundances within which none is twice another, so that none can explain another."""
     start = 0
     while start < len(abundance):

@@ -68,7 +68,7 @@ def describe_steps(
     ]
     after = [
         steps.denoise
-        and f"Exact variants with at least {steps.least_reads} reads were found by UNOISE's rule (alpha 2).",
+        and f"Exact variants of {steps.least_reads} reads or more were found by UNOISE's rule (alpha {steps.alpha:g}).",
         not steps.denoise and steps.least_reads > 1 and f"OTUs with fewer than {steps.least_reads} reads were dropped.",
         steps.chimeras and "Chimeras were removed de novo, with parents at least twice as abundant.",
         f"Remaining reads were counted with the closest representative at {float(settings.thresholds[0]) * 100:g}% "

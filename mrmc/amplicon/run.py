@@ -130,7 +130,9 @@ def _find_features(features: Features, steps: Steps, stages: Stages) -> None:
         features.search(Fraction(1) if steps.denoise else None)
         if steps.denoise:
             common = slice(np.count_nonzero(distinct.abundance >= steps.least_reads))
-            variants = true_variants(distinct.sequences.take(common), distinct.abundance[common], features.settings)
+            variants = true_variants(
+                distinct.sequences.take(common), distinct.abundance[common], steps.alpha, features.settings
+            )
             features.found(np.intersect1d(variants, features.unplaced))
         else:
             features.cluster()

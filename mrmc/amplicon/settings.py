@@ -22,6 +22,7 @@ class Steps:
     max_length: int | None = None
     labels: str | None = None
     denoise: bool = False
+    alpha: float = 3.0  # UNOISE's own 2 merges the copies of one gene that differ by a base, at one to ten
     min_size: int | None = None
     chimeras: bool = True
     confidence: float = 0.8
@@ -35,6 +36,8 @@ class Steps:
         for name in ("truncate", "min_length", "max_length", "min_size"):
             if getattr(self, name) is not None and getattr(self, name) < 1:
                 raise UsageError(f"{name} must be at least 1, not {getattr(self, name)}.")
+        if not 1 <= self.alpha <= 10:
+            raise UsageError(f"alpha must be from 1 to 10, not {self.alpha}.")
         if self.min_length and self.max_length and self.min_length > self.max_length:
             raise UsageError(f"min_length ({self.min_length}) is above max_length ({self.max_length}).")
 

@@ -85,7 +85,8 @@ def _merge(
                     bits += MISMATCH_BITS[worse] - MATCH_BITS
                     mismatches += 1
                     differing &= differing - 1
-            if bits > best_bits and 4 * mismatches <= high - low:
+            # Where mates differ in over an eighth of a long overlap, their qualities understate the errors.
+            if bits > best_bits and mismatches <= max(min(10, (high - low) // 4), (high - low) // 8):
                 best_bits, best = bits, shift
         if best == length:
             merged.lengths[i] = 0
