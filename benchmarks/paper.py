@@ -10,6 +10,7 @@ from harness import Bench, main, row
 import mrmc
 from mrmc.evaluation.scores import agreement
 from mrmc.evaluation.similarity import weighted_similarity
+from mrmc.texts import Texts
 
 # Clusters, W.Acc and W.Sim, as printed: hierarchical, then greedy.
 TABLE_III = {
@@ -57,14 +58,13 @@ def nearest_cut(folder: Path, method: str, clusters: int) -> str:
     result = mrmc.cluster_reads(folder / "reads.fasta", cutoff=cutoffs, method=method, kmer=5, numhash=100, tree=False)
     large = np.array([(level.sizes > ABOVE).sum() for level in result.levels])
     level = int(np.abs(large - clusters).argmin())
-    labels, reads = result.labels(level), result.reads
+    # Clusters are numbered by size.
+    counted = np.flatnonzero(result.labels(level) < large[level])
+    labels, ones = result.labels(level)[counted], np.ones(len(counted), int)
     truth = [line.split("\t")[2] for line in (folder / "truth.tsv").read_text().splitlines()[1:]]
-    counted = labels < large[level]
-    w_acc = agreement(labels[counted], np.unique(truth, return_inverse=True)[1][counted], reads.size[counted]).w_acc
-    w_sim = weighted_similarity(
-        labels[counted], reads.sequence[counted], reads.size[counted], result.distinct.sequences
-    )
-    return f"{cell(large[level], w_acc, w_sim.percent)} at {cutoffs[level]}"
+    w_acc = agreement(labels, np.unique(truth, return_inverse=True)[1][counted], ones).w_acc
+    w_sim = weighted_similarity(labels, counted, ones, Texts.of((folder / "reads.fasta").read_bytes().split()[1::2]))
+    return f"{cell(large[level], w_acc, w_sim.percent)} ({cutoffs[level]}, {len(counted) / len(truth):.0%})"
 
 
 def table4(bench: Bench) -> None:
@@ -83,7 +83,6 @@ def table4(bench: Bench) -> None:
         }
         identity = f"{1 - error:g}"
         runs[f"identity {identity}, greedy"] = {"identity": identity}
-        runs[f"identity {identity}, single linkage"] = {
             "identity": identity,
             "method": "hierarchical",
             "link": "single",

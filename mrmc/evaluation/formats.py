@@ -50,7 +50,7 @@ def read_truth(path: Path) -> pd.DataFrame:
     """The columns read_id, source and perhaps sample: by those names, or the only two."""
     table = _table(_text(path), path)
     if not {"read_id", "source"} <= set(table):
-        if table.shape[1] != 2:
+        if table.shape[1] != 2 or "sample" in table:
             raise DataError(f"{path} needs the columns read_id and source, or just two columns: a read and its source.")
         table = _table(_text(path), path, names=["read_id", "source"])
     table = table[table.source != ""]

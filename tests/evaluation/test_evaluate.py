@@ -79,6 +79,7 @@ def test_reads_without_a_source_are_counted_aloud(tmp_path, caplog):
         ("truth.tsv", "", "empty"),
         ("truth.tsv", "p\tx\nq\tx\n", "names no read"),
         ("truth.tsv", "a\tx\t1\n", "needs the columns"),
+        ("truth.tsv", "read_id\tsample\na\ts\n", "needs the columns"),
         ("s.fasta", ">a\nACGT\n", "'b' of out.uc is not among the reads"),
     ],
 )
