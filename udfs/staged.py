@@ -15,13 +15,15 @@ from urllib.parse import quote, unquote_to_bytes
 import numpy as np
 
 from mrmc.errors import SetupError
-from mrmc.output.tsv import NEWLINE, TAB, join_rows
+from mrmc.output.tsv import NEWLINE, TAB, join_cells, join_rows
 from mrmc.reads.distinct import Dereplicator
 from mrmc.reads.files import read_batches
 from mrmc.reads.parser import Batch
 from mrmc.texts import SLACK, Texts
 
 COLON, SPACE, ZERO = b": 0"
+# Starts the first header of each batch, so that a script can cut the file into batches or into records.
+BATCH_MARK = "> "
 ENCODED_IN_IDS = re.compile(rb"[%\x80-\xff]")
 
 
@@ -66,10 +68,10 @@ def stage(batches: Iterable[Batch], label: str, tally: Tally) -> Iterator[bytes]
         if ENCODED_IN_IDS.search(ids.data.data):
             ids = Texts.of(ENCODED_IN_IDS.sub(lambda found: b"%%%02X" % found[0][0], name) for name in ids.tolist())
         marks = Texts.of([f">{label}"]).take(np.zeros(count, np.int64))
-        names = _joined([marks, _numerals(tally.records + 1 + np.arange(count)), ids], COLON)
+        names = join_cells([marks, _numerals(tally.records + 1 + np.arange(count)), ids], COLON)
         sizes, size_of = np.unique(batch.sizes, return_inverse=True)
-        headers = _joined([names, Texts.of(f";size={size}" for size in sizes).take(size_of)], SPACE)
-        yield join_rows([headers, batch.sequences], NEWLINE).tobytes()
+        headers = join_cells([names, Texts.of(f";size={size}" for size in sizes).take(size_of)], SPACE)
+        yield BATCH_MARK.encode() + join_rows([headers, batch.sequences], NEWLINE)[1:].tobytes()
         tally.records += count
         tally.reads += int(batch.sizes.sum())
         tally.bases += int(batch.sequences.lengths.sum())
@@ -116,16 +118,13 @@ def check_complete(returned: int, samples: dict[str, Tally]) -> None:
         )
 
 
-def _joined(columns: list[Texts], separator: int) -> Texts:
-    lines = Texts.end_to_end(join_rows(columns, separator), np.sum([c.lengths + 1 for c in columns], axis=0))
-    return lines._replace(lengths=lines.lengths - 1)
-
-
 def _numerals(values: np.ndarray) -> Texts:
     powers = 10 ** np.arange(len(str(values.max())))[::-1]
     digits = (values[:, None] // powers % 10 + ZERO).astype(np.uint8)
     lengths = np.count_nonzero(values[:, None] >= powers, axis=1)
-    return Texts(digits.ravel(), np.arange(1, len(values) + 1) * len(powers) - lengths, lengths)
+    return Texts(
+        np.append(digits, np.zeros(SLACK, np.uint8)), np.arange(1, len(values) + 1) * len(powers) - lengths, lengths
+    )
 
 
 def _integers(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:

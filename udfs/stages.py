@@ -40,21 +40,29 @@ def ScatterReads(file: BinaryIO, *arguments: str) -> Iterator[bytes]:
 
 def Round(file: BinaryIO, name: str, *arguments: str) -> Iterator[bytes]:
     """Rows arrive grouped by task."""
-    plan = plan_of(arguments)
+    plan, as_rows = plan_of(arguments), _stored_rows if name == "finish" else _rows
     for number, rows in groupby((line.split(b"\t") for line in file), lambda row: row[0]):
-        task, inbox, started, compared = int(number), Inbox(), time.perf_counter(), Index.compared
+        task, inbox = int(number), Inbox()
         for _, kind, payload in rows:
             inbox.setdefault(kind.decode(), []).append(base64.b64decode(payload))
-        yield from (_stored_rows if name == "finish" else _rows)(ROUNDS[name](plan, task, inbox))
-        effort = Table(
-            Texts.of([name]),
-            task=np.array([task]),
-            comparisons=np.array([Index.compared - compared]),
-            seconds=np.array([round(time.perf_counter() - started, 1)]),
-            megabytes=np.array([resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10]),
-        )
-        yield from (_stored_rows if name == "finish" else _rows)([Message([task], "tasks", effort)])
+        yield from as_rows(_with_effort(name, task, ROUNDS[name](plan, task, inbox)))
         yield from (_row(task, kind, base64.b64encode(packed)) for kind in inbox for packed in inbox[kind])
+
+
+def _with_effort(name: str, task: int, messages: Iterable[Message]) -> Iterator[Message]:
+    """A task's messages, and then one about what it did."""
+    started, compared, records = time.perf_counter(), Index.compared, 0
+    for message in messages:
+        records += message.table.size if message.kind == "reads" else 0
+        yield message
+    effort = {
+        "task": task,
+        "records": records,
+        "comparisons": Index.compared - compared,
+        "seconds": round(time.perf_counter() - started, 1),
+        "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10,
+    }
+    yield Message([task], "tasks", Table(Texts.of([name]), **{key: np.array([value]) for key, value in effort.items()}))
 
 
 def plan_of(arguments: Iterable[str]) -> Plan:

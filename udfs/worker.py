@@ -27,7 +27,7 @@ UDFS = {
     "GreedyClustering": "clustering",
 }
 # Functions of (binary input, arguments...) that yield whole lines, in blocks of any size.
-STAGES = {"ParseFile": "staged"}
+STAGES = {"ParseFile": "staged", "ScatterReads": "stages", "Round": "stages"}
 
 
 def main() -> None:

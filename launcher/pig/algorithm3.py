@@ -2,28 +2,25 @@
 
 import shlex
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mrmc import __version__
-from mrmc.clustering import all_empty
 from mrmc.errors import UsageError
 from mrmc.launcher.pig import runtime
 from mrmc.launcher.pig.client import is_remote
-from mrmc.launcher.pig.inputs import STAGED, find_samples, stage_samples
+from mrmc.launcher.pig.job import StagedJob, staged_job
 from mrmc.launcher.pig.parameters import literal_location
-from mrmc.launcher.pig.results import remote_result
-from mrmc.launcher.pig.session import Engine, Session, open_session, pig_command, read_parts
+from mrmc.launcher.pig.session import Engine, pig_command, read_parts
 from mrmc.measures.choose import explain_cutoff
-from mrmc.output.folder import result_folder, write_run_record
+from mrmc.output.folder import write_run_record
 from mrmc.output.tsv import Column, write_tsv
-from mrmc.progress import Stages, log
+from mrmc.progress import log
 from mrmc.settings import Sketching
 from mrmc.udfs import arguments
-from mrmc.udfs.staged import Tally, check_complete, in_input_order
+from mrmc.udfs.staged import check_complete, in_input_order
 
 SCRIPT = runtime.SCRIPTS / "algorithm3.pig"
 OUTPUTS = {"OUTPUT1": "hierarchical", "OUTPUT2": "greedy"}
@@ -66,36 +63,27 @@ def plain_command(reads: Sequence[str], output: str, parameters: Parameters, eng
 
 def run(reads: Sequence[str], output: str, parameters: Parameters, engine: Engine, force: bool = False) -> None:
     """A local result has a table for each method; a remote one keeps Pig's part files."""
-    stages = Stages()
-    with nullcontext() if is_remote(output) else result_folder(output, force) as local, open_session(engine) as session:
-        samples = find_samples(session, reads)
-        with nullcontext((session.place("out"), local)) if local else remote_result(session, output, force) as result:
-            location, folder = result
-            with stages.timed("stage"):
-                tallies = stage_samples(session, samples)
-            total = sum(tallies.values(), Tally())
-            if total.reads == total.empty_reads:
-                raise all_empty(tallies)
-            places = {name: f"{location}/{method}" for name, method in OUTPUTS.items()}
-            with stages.timed("pig"):
-                transcript = session.run(SCRIPT, {"INPUT": session.place(STAGED), **places, **parameters})
-            if local:
-                with stages.timed("write"):
-                    facts: dict[str, Any] = {"clusters": _write_tables(session, tallies, folder)}
-            else:
-                for rows in transcript.stored if session.on_cluster else ():
-                    check_complete(rows, tallies)
-                facts = {"stored": list(OUTPUTS.values())}
-            write_run_record(
-                folder,
-                "pig",
-                parameters={name.lower(): value for name, value in parameters.items()} | {"mode": engine.mode},
-                inputs=samples,
-                seconds=stages,
-                **total.account(),
-                **facts,
-                jobs=[job.id for job in session.jobs],
-            )
+    with staged_job(reads, output, engine, force) as job:
+        places, total = {name: f"{job.location}/{method}" for name, method in OUTPUTS.items()}, job.total
+        with job.stages.timed("pig"):
+            transcript = job.session.run(SCRIPT, {"INPUT": job.input, **places, **parameters})
+        if job.is_local:
+            with job.stages.timed("write"):
+                facts: dict[str, Any] = {"clusters": _write_tables(job)}
+        else:
+            for rows in transcript.stored if job.session.on_cluster else ():
+                check_complete(rows, job.tallies)
+            facts = {"stored": list(OUTPUTS.values())}
+        write_run_record(
+            job.folder,
+            "pig",
+            parameters={name.lower(): value for name, value in parameters.items()} | {"mode": engine.mode},
+            inputs=job.samples,
+            seconds=job.stages,
+            **total.account(),
+            **facts,
+            jobs=[each.id for each in job.session.jobs],
+        )
     found = ", ".join(f"{count:,} {method} clusters" for method, count in facts.get("clusters", {}).items())
     log.info("%s reads: %s in %s.", f"{total.reads:,}", found or "part files", output)
     if total.empty_reads:
@@ -103,12 +91,12 @@ def run(reads: Sequence[str], output: str, parameters: Parameters, engine: Engin
     log.info(explain_cutoff(parameters["CUTOFF"], parameters["KMER"], total.bases // total.records, both_strands=False))
 
 
-def _write_tables(session: Session, tallies: dict[str, Tally], folder: Path) -> dict[str, int]:
+def _write_tables(job: StagedJob) -> dict[str, int]:
     """Returns each method's number of clusters."""
-    fetched, clusters = session.fetch("out"), {}
+    fetched, tallies, clusters = job.fetch(), job.tallies, {}
     for method in OUTPUTS.values():
         ids, sample, labels = in_input_order(read_parts(fetched / method), tallies)
         columns = {"read_id": Column.of_ids(ids), "sample": Column.of_names(tallies, sample), "cluster": Column(labels)}
-        write_tsv(folder / f"{method}.tsv", columns)
+        write_tsv(job.folder / f"{method}.tsv", columns)
         clusters[method] = len(set(labels.take(np.flatnonzero(labels.lengths)).tolist()))
     return clusters

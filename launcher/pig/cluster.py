@@ -1,29 +1,23 @@
 """`mrmc cluster --engine local|mapreduce`: cluster.pig from read files to a result folder."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from mrmc.clustering import all_empty, log_summary, save
+from mrmc.clustering import log_summary, save
 from mrmc.errors import UsageError
 from mrmc.launcher.pig import runtime
-from mrmc.launcher.pig.client import is_remote
-from mrmc.launcher.pig.inputs import STAGED, find_samples, stage_samples
+from mrmc.launcher.pig.job import StagedJob, staged_job
 from mrmc.launcher.pig.parts import read_clustering, read_tasks
-from mrmc.launcher.pig.results import remote_result
-from mrmc.launcher.pig.session import Engine, Session, open_session
+from mrmc.launcher.pig.session import Engine, read_parts
 from mrmc.measures.choose import explain_cutoffs
-from mrmc.output.folder import result_folder, write_run_record
-from mrmc.progress import Stages, log
+from mrmc.output.folder import write_run_record
+from mrmc.progress import log
 from mrmc.settings import Settings
-from mrmc.udfs.staged import Tally
+from mrmc.udfs.staged import BATCH_MARK, check_complete
 
 SCRIPT = runtime.SCRIPTS / "cluster.pig"
-OUTPUTS = ("reads", "representatives", "trees", "tasks")
-# How `udfs.staged.stage` starts the first header of each batch.
-BATCH_MARK = "> "
 BASES_PER_REDUCER = 300_000_000
 
 
@@ -47,41 +41,37 @@ def run(
 ) -> None:
     """A local result has the embedded engine's files; a remote one keeps Pig's part files."""
     script_parameters(settings, settings.thresholds[0], 1)  # refuse before any work
-    stages = Stages()
-    with nullcontext() if is_remote(output) else result_folder(output, force) as local, open_session(engine) as session:
-        samples = find_samples(session, reads)
-        with nullcontext((session.place("out"), local)) if local else remote_result(session, output, force) as result:
-            location, folder = result
-            with stages.timed("stage"):
-                tallies = stage_samples(session, samples)
-            total = sum(tallies.values(), Tally())
-            if total.reads == total.empty_reads:
-                raise all_empty(samples)
-            reducers = reducers or max(2, -(-total.bases // BASES_PER_REDUCER))
-            with stages.timed("pig"):
-                levels = _run_levels(session, settings, reducers, location)
-            facts: dict[str, Any] = {"engine": engine.mode, "reducers": reducers, "jobs": [j.id for j in session.jobs]}
-            if not local:
-                _record_remote(folder, settings, total, inputs=samples, seconds=stages, stored=levels, **facts)
-                log.info(f"{total.reads:,} reads: part files in {output}.")
-                return
-            with stages.timed("fetch"):
-                fetched = session.fetch("out")
-                clustering = read_clustering([fetched / level for level in levels], settings, tallies)
-            clustering.inputs, clustering.stages = samples, stages
-            clustering.notes = explain_cutoffs(settings, total.bases // total.records)
-            save(clustering, folder, "cluster", report, **facts, tasks=read_tasks(fetched / levels[0]))
+    with staged_job(reads, output, engine, force) as job:
+        levels, total = [f"{float(threshold):g}" for threshold in settings.thresholds], job.total
+        reducers = reducers or max(2, -(-total.bases // BASES_PER_REDUCER))
+        with job.stages.timed("pig"):
+            for level, threshold in zip(levels, settings.thresholds, strict=True):
+                places = {"INPUT": job.input, "OUTPUT": f"{job.location}/{level}"}
+                job.session.run(SCRIPT, places | script_parameters(settings, threshold, reducers))
+        facts: dict[str, Any] = {"engine": engine.mode, "jobs": [each.id for each in job.session.jobs]}
+        if not job.is_local:
+            _record_remote(job, settings, levels, facts)
+            log.info("%s reads: part files in %s.", f"{total.reads:,}", output)
+            return
+        with job.stages.timed("fetch"):
+            fetched = job.fetch()
+            clustering = read_clustering([fetched / level for level in levels], settings, job.tallies)
+        clustering.inputs, clustering.stages = job.samples, job.stages
+        clustering.notes = explain_cutoffs(settings, total.bases // total.records)
+        save(
+            clustering,
+            job.folder,
+            "cluster",
+            report,
+            **facts,
+            tasks=read_tasks(read_parts(fetched / levels[0] / "tasks")),
+        )
     log_summary(clustering)
 
 
-def _run_levels(session: Session, settings: Settings, reducers: int, location: str) -> list[str]:
-    """Run the script for each threshold, and return the names of their folders."""
-    names = [f"{float(threshold):g}" for threshold in settings.thresholds]
-    for name, threshold in zip(names, settings.thresholds, strict=True):
-        places = {"INPUT": session.place(STAGED), "OUTPUT": f"{location}/{name}"}
-        session.run(SCRIPT, places | script_parameters(settings, threshold, reducers))
-    return names
-
-
-def _record_remote(folder: Any, settings: Settings, total: Tally, **facts: Any) -> None:
-    write_run_record(folder, "cluster", parameters=settings.keywords(), **total.account(), **facts)
+def _record_remote(job: StagedJob, settings: Settings, levels: list[str], facts: dict[str, Any]) -> None:
+    for level in levels:
+        tasks = read_tasks(job.session.client.fs("-cat", f"{job.location}/{level}/tasks/part-*").encode())
+        check_complete(sum(task["records"] for task in tasks if task["round"] == "finish"), job.tallies)
+    described = {"parameters": settings.keywords(), "inputs": job.samples, "seconds": job.stages}
+    write_run_record(job.folder, "cluster", **described, **job.total.account(), stored=levels, **facts)

@@ -21,7 +21,7 @@ from mrmc.texts import Texts
 from mrmc.udfs.staged import Tally, in_input_order
 
 READ_COLUMNS = {"cluster": float, "size": np.int64, "similarity": float, "strand": "category", "sequence": float}
-TASK_COLUMNS = ["round", "task", "comparisons", "seconds", "megabytes"]
+TASK_COLUMNS = ["round", "task", "records", "comparisons", "seconds", "megabytes"]
 
 
 def read_clustering(folders: list[Path], settings: Settings, tallies: dict[str, Tally]) -> Clustering:
@@ -46,8 +46,8 @@ def read_clustering(folders: list[Path], settings: Settings, tallies: dict[str, 
     return result
 
 
-def read_tasks(folder: Path) -> list[dict[str, Any]]:
-    return _frame(read_parts(folder / "tasks"), TASK_COLUMNS).to_dict("records")
+def read_tasks(lines: bytes) -> list[dict[str, Any]]:
+    return _frame(lines, TASK_COLUMNS).to_dict("records")
 
 
 def _otus(

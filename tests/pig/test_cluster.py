@@ -1,0 +1,152 @@
+"""pig/cluster.pig gives the embedded engine's files: its stages alone, on Pig in local mode, and on YARN."""
+
+import io
+import json
+import random
+
+import oracles
+import pytest
+from hadoop_cluster import ON_HADOOP, hadoop  # noqa: F401
+from pig_support import bare_pig, needs_pig, stored
+from support import mrmc, read_tsv, write_fasta
+
+from mrmc import cluster_reads
+from mrmc.launcher.pig.cluster import SCRIPT, script_parameters
+from mrmc.launcher.pig.parts import read_clustering
+from mrmc.output.clusters import write_clustering
+from mrmc.reads.files import read_batches
+from mrmc.udfs import stages
+from mrmc.udfs.staged import Tally, stage
+
+
+@pytest.fixture
+def samples(tmp_path):
+    rng = random.Random(7)
+    reads = [read for _ in range(3) for read in oracles.community(rng, 400, 90, 0.05)]
+    reads += rng.choices(reads[::100], k=1500)
+    rng.shuffle(reads)
+    return [write_fasta(tmp_path / "b.fa", [*reads[:2000], ""], "it's%"), write_fasta(tmp_path / "a.fa", reads[2000:])]
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name not in ("run.json", "report.html")}
+
+
+def without_pig(samples, parameters, folder, rng):
+    """What the script does with the stages' rows, in a random order wherever Hadoop promises none."""
+    words = [
+        f"{name.lower().replace('reducers', 'tasks')}={value}" for name, value in parameters.items() if name != "MARK"
+    ]
+    tallies, rows = {path.stem: Tally() for path in samples}, []
+    for path in samples:
+        split = b"".join(
+            block + stages.RECORD_END for block in stage(read_batches(path), path.stem, tallies[path.stem])
+        )
+        rows += stages.ScatterReads(io.BytesIO(split), *words)
+    for name in stages.ROUNDS:
+        rng.shuffle(rows)
+        rows.sort(key=lambda row: row.split(stages.FIELD_END)[0])
+        rows = list(stages.Round(io.BytesIO(b"".join(rows).replace(stages.FIELD_END, b"\t")), name, *words))
+    for number, (_, kind, text) in enumerate(row.split(stages.FIELD_END) for row in rows):
+        (folder / kind.decode()).mkdir(parents=True, exist_ok=True)
+        (folder / kind.decode() / f"part-{number}").write_bytes(text.replace(stages.LINE_END, b"\n"))
+    return tallies
+
+
+@pytest.mark.parametrize("measure", [{"identity": "0.95,0.9"}, {"cutoff": 0.4}])
+@pytest.mark.parametrize(
+    ("method", "tasks", "leaders"),
+    [
+        ({}, 1, 10),
+        ({}, 3, 60),
+        ({}, 8, 1),
+        ({}, 2, 10_000),
+        ({"link": "single"}, 4, 1),
+        ({"link": "single", "tree": True}, 2, 1),
+        ({"link": "average"}, 5, 1),
+        ({"link": "complete"}, 3, 1),
+    ],
+)
+def test_the_stages_give_the_embedded_files(tmp_path, samples, measure, method, tasks, leaders):
+    settings = cluster_reads(samples, tmp_path / "embedded", report=False, **measure, **method).settings
+    folders = [tmp_path / str(float(threshold)) for threshold in settings.thresholds]
+    for threshold, folder in zip(settings.thresholds, folders, strict=True):
+        parameters = script_parameters(settings, threshold, tasks) | {"LEADERS": leaders}
+        tallies = without_pig(samples, parameters, folder, random.Random(tasks))
+    (tmp_path / "out").mkdir()
+    write_clustering(read_clustering(folders, settings, tallies), tmp_path / "out")
+    assert files(tmp_path / "out") == files(tmp_path / "embedded")
+
+
+def test_more_tasks_than_sequences(tmp_path):
+    samples = [write_fasta(tmp_path / "a.fa", ["ACGTACGTTT"] * 9)]
+    settings = cluster_reads(samples).settings
+    parameters = script_parameters(settings, settings.thresholds[0], 5) | {"LEADERS": 9}
+    tallies = without_pig(samples, parameters, tmp_path / "out", random.Random(0))
+    assert read_clustering([tmp_path / "out"], settings, tallies).labels().tolist() == [0] * 9
+
+
+@pytest.mark.pig
+def test_a_bare_script_in_tiny_splits(tmp_path, samples):
+    reads = tmp_path / "wrapped.fa"
+    reads.write_text("\ufeff\n" + samples[0].read_text().replace("ACG", "ac\nG"), newline="\r\n")
+    tiny = ["-Dpig.splitCombination=false", "-Dmapreduce.input.fileinputformat.split.maxsize=100000"]
+    bare_pig(
+        tmp_path,
+        *tiny,
+        "-Dpig.jobcontrol.sleep=100",
+        "-x",
+        "local",
+        SCRIPT,
+        INPUT=reads,
+        OUTPUT="out",
+        IDENTITY=0.95,
+        REDUCERS=2,
+        LEADERS=30,
+    )
+
+    cluster_reads(samples[0], tmp_path / "embedded", identity=0.95, report=False)
+    fasta = (tmp_path / "embedded/representatives.fasta").read_text().split()
+    expected = {"": ""} | {
+        header[1:].split(";")[0]: letters for header, letters in zip(fasta[::2], fasta[1::2], strict=True)
+    }
+    letters = {"": ""} | {key: letters for key, _, letters in stored(tmp_path / "out/representatives")}
+    assert [(row[0], letters[row[1]], *row[2:5]) for row in stored(tmp_path / "out/reads")] == sorted(
+        (row["read_id"], expected[row["cluster"]], row["size"], row["identity"], row["strand"])
+        for row in read_tsv(tmp_path / "embedded/clusters.tsv")
+    )
+
+
+@pytest.mark.pig
+def test_a_bare_script_names_a_bad_record(tmp_path):
+    (tmp_path / "bad.fa").write_text(">good\nACGT\n>bad one\nAC!T\n")
+    log = bare_pig(
+        tmp_path, "-Dpig.jobcontrol.sleep=100", "-x", "local", SCRIPT, fails=True, INPUT="bad.fa", OUTPUT="out"
+    )
+    assert "'!' is not a DNA or RNA letter" in log
+    assert not list(tmp_path.glob("out/*/part-*"))
+
+
+def test_opti_is_refused_before_any_work(tmp_path, samples):
+    assert (
+        "embedded"
+        in mrmc("cluster", *samples, "-o", tmp_path / "o", "--engine=local", "--method=opti", expect=2).stderr
+    )
+
+
+def on_yarn(test):
+    for mark in ON_HADOOP:
+        test = mark(test)
+    return test
+
+
+@on_yarn
+def test_on_yarn(tmp_path, samples, hadoop):  # noqa: F811
+    needs_pig()
+    options = ["--identity=0.95", "--link=average"]
+    mrmc("cluster", *samples, "-o", tmp_path / "embedded", *options)
+    engine = ["--engine=mapreduce", "--reducers=2", "-Dpig.splitCombination=false"]
+    mrmc("cluster", *samples, "-o", tmp_path / "out", *options, *engine, env=hadoop)
+    assert files(tmp_path / "out") == files(tmp_path / "embedded")
+    tasks = json.loads((tmp_path / "out/run.json").read_text())["tasks"]
+    assert {task["task"] for task in tasks if task["round"] == "solve" and task["comparisons"]} == {0, 1}
