@@ -83,10 +83,6 @@ def table4(bench: Bench) -> None:
         }
         identity = f"{1 - error:g}"
         runs[f"identity {identity}, greedy"] = {"identity": identity}
-            "identity": identity,
-            "method": "hierarchical",
-            "link": "single",
-        }
         for name, settings in runs.items():
             s = scored(bench, folder / "sample1.fasta", folder / "truth.tsv", **settings)
             row(f"{error:.0%}", name, s.clusters, s.large_clusters, f"{s.w_sim:.2f}", f"{s.w_acc:.2f}", f"{s.ari:.3f}")
