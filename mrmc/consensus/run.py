@@ -22,7 +22,7 @@ from mrmc.consensus.write import write_result
 from mrmc.errors import DataError, UsageError
 from mrmc.machine import require_memory
 from mrmc.output.folder import check_replaceable
-from mrmc.progress import Stages, log
+from mrmc.progress import Progress, Stages, log
 from mrmc.tables.annotations import as_annotations, read_names
 from mrmc.tables.read import as_table, read_table
 from mrmc.tables.rows import AnyPath
@@ -128,7 +128,10 @@ def _analyse(table: Table, settings: Settings, stages: Stages, journal: Journal)
             f"No resample drew {some(chosen(prepared.table.samples, undrawn))}. Raise --subsamples or --fraction."
         )
     with stages.timed("consensus"):
-        clusterings = {k: cluster_consensus(cast, k, settings) for k, cast in zip(settings.ks, votes, strict=True)}
+        clusterings, progress = {}, Progress("consensus matrices", len(votes))
+        for k, cast in zip(settings.ks, votes, strict=True):
+            clusterings[k] = cluster_consensus(cast, k, settings)
+            progress.advance()
     evidence: dict[int, Evidence] | None = {} if settings.null else None
     if settings.null and count >= FEWEST_TO_TEST:
         with stages.timed("null test"):

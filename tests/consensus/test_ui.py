@@ -17,7 +17,8 @@ from mrmc.launcher.ui.server import make_app
 
 EXAMPLES = ROOT / "examples" / "consensus"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-PATIENCE = 180_000
+# A first run compiles, and the machine may be busy.
+expect.set_options(timeout=180_000)
 
 
 @pytest.fixture
@@ -48,9 +49,9 @@ def test_choose_run_browse_and_download(page, tmp_path):
     command = "mrmc consensus expression.tsv -o result --annotations samples.tsv --k 3 --algorithm kmeans,pam --no-null"
     expect(page.locator("#command")).to_have_text(command)
     page.click("#begin")
-    expect(page.locator("#state")).to_have_text("done", timeout=PATIENCE)
+    expect(page.locator("#state")).to_have_text("done")
     page.reload()
-    expect(page.frame_locator("#report").locator("#verdict")).to_contain_text("Best k: 3", timeout=PATIENCE)
+    expect(page.frame_locator("#report").locator("#verdict")).to_contain_text("Best k: 3")
     with page.expect_download() as download:
         page.click("#download")
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
@@ -65,15 +66,15 @@ def test_paste_fail_and_cancel(page, server):
     expect(page.locator("#problem")).to_have_text("Choose a table, or paste one.")
     page.fill("#pasted", "gene\ta\tb\ng1\t1\t2\ng2\t3\t<b>4</b>\n")
     page.click("#begin")
-    expect(page.locator("#state")).to_have_text("failed", timeout=PATIENCE)
+    expect(page.locator("#state")).to_have_text("failed")
     expect(page.locator("#log")).to_contain_text("pasted.tsv, line 3, column 'b': '<b>4</b>' is not a number")
     page.fill("#pasted", (EXAMPLES / "expression.tsv").read_text())
     page.fill("#subsamples", "20000")
     page.fill("#k", "2-20")
     page.click("#begin")
-    expect(page.locator("#log")).to_contain_text("30 samples, 60 features", timeout=PATIENCE)
+    expect(page.locator("#log")).to_contain_text("30 samples, 60 features")
     page.click("#cancel")
-    expect(page.locator("#state")).to_have_text("cancelled", timeout=PATIENCE)
+    expect(page.locator("#state")).to_have_text("cancelled")
     assert not server[0].children()
 
 
