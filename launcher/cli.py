@@ -68,7 +68,7 @@ def main() -> None:
 
 def _message(error: Exception) -> str:
     if isinstance(error, MemoryError):
-        return "Out of memory. Use a larger machine, or fewer reads."
+        return "Out of memory. Use a larger machine, or a smaller input."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return str(error)

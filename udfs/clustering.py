@@ -13,8 +13,9 @@ from mrmc.measures.minhash import empty_sketches
 from mrmc.measures.pairs import measure_pairs
 from mrmc.measures.search import MISSES
 from mrmc.measures.sketch import sketch_measure
+from mrmc.methods.components import components
 from mrmc.methods.greedy import centroid_of, greedy
-from mrmc.methods.linkage import components, linkage
+from mrmc.methods.linkage import linkage
 from mrmc.reads.rank import rank_order
 from mrmc.result import Level
 from mrmc.settings import Settings

@@ -12,6 +12,7 @@ from mrmc.launcher.pig.job import StagedJob, staged_job
 from mrmc.launcher.pig.parts import read_clustering, read_tasks
 from mrmc.launcher.pig.session import Engine, read_parts
 from mrmc.measures.choose import explain_cutoffs
+from mrmc.output.extras import Extras
 from mrmc.output.folder import write_run_record
 from mrmc.progress import log
 from mrmc.settings import Settings
@@ -35,8 +36,8 @@ def run(
     output: str,
     settings: Settings,
     engine: Engine,
-    reducers: int | None = None,
-    report: bool = True,
+    reducers: int | None,
+    extras: Extras,
     force: bool = False,
 ) -> None:
     """A local result has the embedded engine's files; a remote one keeps Pig's part files."""

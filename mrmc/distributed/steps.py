@@ -18,9 +18,9 @@ from mrmc.measures.measure import Measure, Ratio, bound_of
 from mrmc.measures.pairs import hits_on, similarities
 from mrmc.measures.search import FLIPPED, NOBODY, TARGET, Index, no_hits
 from mrmc.methods.choose import Partitions, partition
+from mrmc.methods.components import components
 from mrmc.methods.forest import flatten, unite
 from mrmc.methods.greedy import assign, greedy
-from mrmc.methods.linkage import components
 from mrmc.output.newick import newick_trees
 from mrmc.output.tsv import join_cells
 from mrmc.reads.distinct import Dereplicator

@@ -9,7 +9,7 @@ import numpy as np
 from mrmc.measures.measure import TOO_FAR
 from mrmc.native import lanes
 from mrmc.native.jit import inner, outlined
-from mrmc.native.words import count_bits, lowest_bit
+from mrmc.native.words import count_bits, lowest_bit, signed, unsigned
 from mrmc.reads.letters import AMBIGUOUS, BASE_CODE, BASES
 from mrmc.texts import shared_prefix
 
@@ -38,7 +38,7 @@ def _by_diagonals(letters: np.ndarray, pattern: Stretch, text: Stretch, limit: i
     With `edits` made, lane i is diagonal i - edits. Lanes past the band cannot end within the limit.
     """
     start, stop = pattern[0], pattern[0] + pattern[1]
-    band = np.uint64(text[1] - pattern[1] + limit + 1)
+    band = unsigned(text[1] - pattern[1] + limit + 1)
     for lane in range(band):
         reach[lane] = start - 1
     for edits in range(limit + 1):
@@ -82,11 +82,11 @@ def _by_bit_vectors(letters: np.ndarray, pattern: Stretch, text: Stretch, limit:
             edge += count_bits(rises[first]) - count_bits(falls[first])
             first += 1
         stop = min(words, (row + slack >> 6) + 1)
-        base = BASE_CODE[letters[np.uint64(pattern[0] + row)]]
-        _next_row(matches, np.uint64(base * words), rises, falls, first, stop)
+        base = BASE_CODE[letters[unsigned(pattern[0] + row)]]
+        _next_row(matches, unsigned(base * words), rises, falls, first, stop)
         edge += 1
         if row == pattern[1] - 1 or (row >= limit and row % ROWS_BETWEEN_CHECKS == 0):
-            fewest = _lowest(rises, falls, edge, first, min(64 * stop, text[1]))
+            fewest = row_minimum(rises, falls, edge, first, min(64 * stop, text[1]))
             if fewest > limit:
                 return TOO_FAR
     return fewest
@@ -95,10 +95,10 @@ def _by_bit_vectors(letters: np.ndarray, pattern: Stretch, text: Stretch, limit:
 @inner
 def _next_row(matches: np.ndarray, base_row: int, rises: np.ndarray, falls: np.ndarray, first: int, stop: int) -> None:
     carry_up, carry_down = 1, 0
-    for word in range(np.uint64(first), np.uint64(stop)):
+    for word in range(unsigned(first), unsigned(stop)):
         match, rise, fall = matches[base_row + word], rises[word], falls[word]
         along, match = match | fall, match | carry_down
-        across = (np.int64(np.uint64(match & rise) + np.uint64(rise)) ^ rise) | match
+        across = (signed(unsigned(match & rise) + unsigned(rise)) ^ rise) | match
         up, down = fall | ~(across | rise), rise & across
         up, carry_up = up << 1 | carry_up, up >> 63 & 1
         down, carry_down = down << 1 | carry_down, down >> 63 & 1
@@ -106,7 +106,7 @@ def _next_row(matches: np.ndarray, base_row: int, rises: np.ndarray, falls: np.n
 
 
 @inner
-def _lowest(rises: np.ndarray, falls: np.ndarray, value: int, first: int, stop: int) -> int:
+def row_minimum(rises: np.ndarray, falls: np.ndarray, value: int, first: int, stop: int) -> int:
     """The row's least value from the word `first` to the column `stop`. It lies at the end of a run of falls."""
     lowest = value
     for word in range(first, -(-stop // 64)):
@@ -114,7 +114,7 @@ def _lowest(rises: np.ndarray, falls: np.ndarray, value: int, first: int, stop: 
         rise, fall = rises[word] & columns, falls[word] & columns
         ends = fall & ~(fall >> 1 & (1 << 63) - 1) if value - count_bits(fall) < lowest else 0
         while ends:
-            before = np.int64(np.uint64(ends) - np.uint64(1))
+            before = signed(unsigned(ends) - unsigned(1))
             lowest = min(lowest, value + count_bits(rise & (ends ^ before)) - count_bits(fall & (ends ^ before)))
             ends &= before
         value += count_bits(rise) - count_bits(fall)

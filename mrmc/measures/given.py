@@ -7,6 +7,7 @@ import numpy as np
 from mrmc.measures.measure import Ratio, checked
 from mrmc.measures.postings import Postings, Scratch, list_all
 from mrmc.native.jit import inner
+from mrmc.native.words import signed
 
 
 class Given(NamedTuple):
@@ -44,4 +45,4 @@ class Given(NamedTuple):
 
     @inner
     def distance(self, scratch: Scratch, query: int, target: int, strand: int, least: int, bound: Ratio) -> Ratio:
-        return checked(np.int64(self.misses[query, target]), self.common_total, bound)
+        return checked(signed(self.misses[query, target]), self.common_total, bound)

@@ -28,6 +28,7 @@ from mrmc.measures.postings import (
 )
 from mrmc.native import lanes
 from mrmc.native.jit import inner
+from mrmc.native.words import unsigned
 from mrmc.reads.letters import is_base, write_reverse_complement
 from mrmc.texts import Texts, append_text
 
@@ -180,9 +181,9 @@ def _pieces_outside(length: int, other: int, k: int, edits: int) -> int:
 
 
 @inner
-def _token(letters: np.ndarray, position: int, k: int, group: int) -> np.uint64:
+def _token(letters: np.ndarray, position: int, k: int, group: int) -> int:
     """A digest of the k letters at a position (k at most 16) and of the length class."""
-    head = lanes.load_word(letters, position) << np.uint64(8 * max(0, 8 - k))
-    tail = lanes.load_word(letters, position + k - 8) if k > 8 else np.uint64(0)
-    mixed = (head + np.uint64(group)) * MIXER
-    return (mixed ^ mixed >> np.uint64(29)) + tail
+    head = lanes.load_word(letters, position) << unsigned(8 * max(0, 8 - k))
+    tail = lanes.load_word(letters, position + k - 8) if k > 8 else unsigned(0)
+    mixed = (head + unsigned(group)) * MIXER
+    return (mixed ^ mixed >> unsigned(29)) + tail

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mrmc.native.jit import inner, kernel
+from mrmc.native.words import signed, unsigned
 from mrmc.reads.letters import AMBIGUOUS, BASE_CODE
 from mrmc.texts import Texts
 
@@ -29,10 +30,10 @@ def _list_kmers(sequences: Texts, k: int, canonical: bool, kmers: np.ndarray, of
 def _roll(letters: np.ndarray, k: int, canonical: bool, kmers: np.ndarray) -> int:
     forward = backward = run = count = 0
     for letter in letters:
-        base = np.int64(BASE_CODE[letter])
+        base = signed(BASE_CODE[letter])
         run = 0 if base == AMBIGUOUS else run + 1
         forward = (forward << 2 | base & 3) & ((1 << 2 * k) - 1)
         backward = backward >> 2 | (3 - base & 3) << 2 * (k - 1)
-        kmers[np.uint64(count)] = min(forward, backward) if canonical else forward
+        kmers[unsigned(count)] = min(forward, backward) if canonical else forward
         count += run >= k
     return count

@@ -63,7 +63,7 @@ def checked(misses: int, total: int, bound: Ratio) -> Ratio:
 def _step(declared: Any) -> Any:
     """In kernels, a call goes to the measure's own compiled method of that name."""
 
-    @overload(declared, jit_options={**INNER_OPTIONS, "forceinline": True}, strict=False)
+    @overload(declared, jit_options=INNER_OPTIONS | {"forceinline": True}, strict=False)
     def choose(measure: Any, *_: Any) -> Any:
         return getattr(measure.instance_class, declared.__name__).py_func
 

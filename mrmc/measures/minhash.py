@@ -7,6 +7,7 @@ import numpy as np
 from mrmc.measures.kmers import kmers_of
 from mrmc.native import lanes
 from mrmc.native.jit import inner, kernel
+from mrmc.native.words import unsigned
 from mrmc.settings import Sketching
 from mrmc.texts import Texts
 from mrmc.threads import over_slices
@@ -80,7 +81,7 @@ def _sketch(
             # The k-mer is kept inverted, so that a maximum gives ties to the smaller one and 0 means none.
             lowest, inverted = ones, lanes.splat(sketches, 0)
             for position in range(offsets[row], offsets[row + 1]):
-                kmer = kmers[np.uint64(position)]
+                kmer = kmers[unsigned(position)]
                 hashed = lanes.both(_linear(tables, vector, per_vector, kmer, primes), masks)
                 lower = lanes.minimum(hashed, lowest)
                 inverted = lanes.maximum(

@@ -6,6 +6,7 @@ from mrmc.measures.measure import TOO_FAR, Measure, Ratio, distance, focus
 from mrmc.measures.postings import Scratch
 from mrmc.measures.search import FLIPPED, MISSES, NOBODY, TARGET, TOTAL, no_hits
 from mrmc.native.jit import kernel, outlined
+from mrmc.native.words import signed
 from mrmc.threads import over_slices
 
 PAIRS_PER_SLICE = 1 << 12
@@ -41,7 +42,7 @@ def _fill(measure: Measure, scratch: Scratch, queries: np.ndarray, hits: np.ndar
     for row, query in enumerate(queries):
         focus(measure, scratch, query)
         hits[row, MISSES], hits[row, TOTAL], hits[row, FLIPPED] = full_distance(
-            measure, scratch, query, np.int64(hits[row, TARGET])
+            measure, scratch, query, signed(hits[row, TARGET])
         )
 
 
@@ -52,7 +53,7 @@ def full_distance(measure: Measure, scratch: Scratch, query: int, target: int) -
     closest = TOO_FAR, 0, 0
     while closest[0] == TOO_FAR:
         for strand in range(measure.strands):
-            misses, total = distance(measure, scratch, query, target, strand, np.int64(0), bound)
+            misses, total = distance(measure, scratch, query, target, strand, signed(0), bound)
             if misses != TOO_FAR:
                 closest, bound = (misses, total, strand), (misses - 1, total)
         bound = min(3 * bound[0], bound[1]), bound[1]

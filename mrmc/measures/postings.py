@@ -9,9 +9,9 @@ import numpy as np
 
 from mrmc.native.jit import inner, outlined
 from mrmc.native.lanes import prefetch
-from mrmc.native.words import bit_length
+from mrmc.native.words import bit_length, signed, unsigned
 
-MIXER = np.uint64(0x9E3779B97F4A7C15)
+MIXER = unsigned(0x9E3779B97F4A7C15)
 START, LENGTH, END_SLOT = range(3)  # columns of `lists`; END_SLOT is one past the last slot listed
 SLOTS, ARENA_USED, BUCKETS_USED = range(3)  # cells of `tally`
 SLOT, STRAND, LEAST = range(3)  # columns of `candidates`
@@ -50,8 +50,8 @@ class Scratch(NamedTuple):
 
 
 @inner
-def bucket_of(index: Postings, token: np.uint64) -> int:
-    return (token * MIXER >> np.uint64(32)) * np.uint64(len(index.lists)) >> np.uint64(32)
+def bucket_of(index: Postings, token: int) -> int:
+    return (token * MIXER >> unsigned(32)) * unsigned(len(index.lists)) >> unsigned(32)
 
 
 @inner
@@ -59,7 +59,7 @@ def post_all(index: Postings, scratch: Scratch, tokens: int, slot: int) -> None:
     """Post the tokens in `scratch.buckets`. Their lists lie all over memory, so each is called for early."""
     for token in range(tokens + LOOKAHEAD):
         if token < tokens:
-            prefetch(index.lists, 3 * np.int64(scratch.buckets[token]))
+            prefetch(index.lists, 3 * signed(scratch.buckets[token]))
         if token >= LOOKAHEAD:
             _post(index, scratch.buckets[token - LOOKAHEAD], slot)
 
@@ -67,7 +67,7 @@ def post_all(index: Postings, scratch: Scratch, tokens: int, slot: int) -> None:
 @inner
 def _post(index: Postings, bucket: int, slot: int) -> None:
     lists, arena = index.lists, index.arena
-    start, length = np.int64(lists[bucket, START]), np.int64(lists[bucket, LENGTH])
+    start, length = signed(lists[bucket, START]), signed(lists[bucket, LENGTH])
     if lists[bucket, END_SLOT] > slot:
         return
     if length & (length - 1) == 0:
@@ -84,7 +84,7 @@ def _post(index: Postings, bucket: int, slot: int) -> None:
 @inner
 def length_from(index: Postings, bucket: int, slot: int) -> int:
     """The length of a list; 0 if it has nothing in `slot` or later."""
-    return np.int64(index.lists[bucket, LENGTH]) * (index.lists[bucket, END_SLOT] > slot)
+    return signed(index.lists[bucket, LENGTH]) * (index.lists[bucket, END_SLOT] > slot)
 
 
 @outlined
@@ -110,7 +110,7 @@ def probe(
     for size in range(len(by_size)):
         by_size[size] = 0
     for token in range(tokens):
-        by_size[np.uint64(bit_length(length_from(index, scratch.buckets[token], window[0])))] += 1
+        by_size[unsigned(bit_length(length_from(index, scratch.buckets[token], window[0])))] += 1
     if by_size[0] > spare:
         return found
     size, used, cost = 0, by_size[0], 0
@@ -131,8 +131,8 @@ def probe(
         bucket = scratch.buckets[token]
         if 0 < length_from(index, bucket, window[0]) < 1 << size:
             start, stop = _within(index, bucket, window)
-            for entry in range(np.uint64(start), np.uint64(stop)):
-                slot = np.uint32(arena[entry])
+            for entry in range(unsigned(start), unsigned(stop)):
+                slot = unsigned(arena[entry])
                 hits[slot] = count = max(hits[slot], zero) + 1
                 if count == enough:
                     candidates[found, SLOT] = slot
@@ -162,15 +162,15 @@ def first_at_least(ascending: np.ndarray, start: int, stop: int, value: int) -> 
     length = stop - start
     while length > 1:
         half = length >> 1
-        start += half * (ascending[np.uint64(start + half - 1)] < value)
+        start += half * (ascending[unsigned(start + half - 1)] < value)
         length -= half
     return start + (length and ascending[start] < value)
 
 
 @inner
 def _within(index: Postings, bucket: int, window: tuple[int, int]) -> tuple[int, int]:
-    start = np.int64(index.lists[bucket, START])
-    stop = start + np.int64(index.lists[bucket, LENGTH])
+    start = signed(index.lists[bucket, START])
+    stop = start + signed(index.lists[bucket, LENGTH])
     if index.lists[bucket, END_SLOT] > window[1]:
         stop = first_at_least(index.arena, start, stop, window[1])
     return first_at_least(index.arena, start, stop, window[0]) if window[0] else start, stop

@@ -22,6 +22,7 @@ from mrmc.measures.postings import (
 )
 from mrmc.measures.sketch import TILE
 from mrmc.native.jit import inner, kernel
+from mrmc.native.words import signed
 from mrmc.reads.distinct import grown
 
 TARGET, MISSES, TOTAL, FLIPPED = range(4)  # columns of a table of hits
@@ -156,7 +157,7 @@ def _improve(
         may_guess = i > 0 and hit[TARGET] == NOBODY and hits[i - 1, TARGET] != NOBODY
         for is_search in range(1 - may_guess, 2):
             if is_search:
-                window = since, stop if measure.joins_closest or hit[TARGET] == NOBODY else np.int64(hit[TARGET])
+                window = since, stop if measure.joins_closest or hit[TARGET] == NOBODY else signed(hit[TARGET])
                 found = (
                     gather(measure, index, scratch, query, window, _tightened(measure, bound, hit))
                     if window[1] > since
@@ -182,13 +183,13 @@ def _take_best(
     for turn in range(found):
         row = likeliest if turn == 0 else 0 if turn == likeliest else turn
         slot, strand, least = (
-            np.int64(candidates[row, SLOT]),
-            np.int64(candidates[row, STRAND]),
-            np.int64(candidates[row, LEAST]),
+            signed(candidates[row, SLOT]),
+            signed(candidates[row, STRAND]),
+            signed(candidates[row, LEAST]),
         )
         lead = 1 if hit[TARGET] == NOBODY else 2 * (hit[TARGET] - slot) + hit[FLIPPED] - strand
         if lead > 0 or (lead < 0 and measure.joins_closest):
-            target = np.int64(index.members[slot])
+            target = signed(index.members[slot])
             misses, total = distance(measure, scratch, query, target, strand, least, _tightened(measure, bound, hit))
             if misses != TOO_FAR and (lead > 0 or misses * hit[TOTAL] < hit[MISSES] * total):
                 hit[TARGET], hit[MISSES], hit[TOTAL], hit[FLIPPED] = slot, misses, total, strand
@@ -196,7 +197,7 @@ def _take_best(
 
 @inner
 def _tightened(measure: Measure, bound: Ratio, hit: np.ndarray) -> Ratio:
-    return (np.int64(hit[MISSES]), np.int64(hit[TOTAL])) if measure.joins_closest and hit[TARGET] != NOBODY else bound
+    return (signed(hit[MISSES]), signed(hit[TOTAL])) if measure.joins_closest and hit[TARGET] != NOBODY else bound
 
 
 @kernel
@@ -244,14 +245,14 @@ def _verify(
 ) -> int:
     count, candidates = 0, scratch.candidates
     for row in range(found):
-        target = np.int64(index.members[candidates[row, SLOT]])
+        target = signed(index.members[candidates[row, SLOT]])
         group = groups[target]
         earlier = reached[group] - 1
         # The same target comes again if its other strand may be closer.
         if group == groups[query] or (earlier >= 0 and pairs[earlier, TARGET] != target):
             continue
         misses, total = distance(
-            measure, scratch, query, target, np.int64(candidates[row, STRAND]), np.int64(candidates[row, LEAST]), bound
+            measure, scratch, query, target, signed(candidates[row, STRAND]), signed(candidates[row, LEAST]), bound
         )
         if misses != TOO_FAR and earlier >= 0:
             pairs[earlier, MISSES] = min(misses, pairs[earlier, MISSES])

@@ -9,7 +9,7 @@ from mrmc.measures.minhash import empty_sketches
 from mrmc.measures.postings import MIXER, NO_FILTER, Postings, Scratch, bucket_of, list_all, nominate, post_all, probe
 from mrmc.native import lanes
 from mrmc.native.jit import inner
-from mrmc.native.words import count_bits, lowest_bit
+from mrmc.native.words import count_bits, lowest_bit, unsigned
 
 # A tile holds one byte per position for this many sequences, a position's bytes side by side.
 TILE = 4 * lanes.WIDTH
@@ -141,7 +141,7 @@ class SketchSets(NamedTuple):
             return checked(1, 1, bound)
         i = j = shared = 0
         while i < ours and j < theirs:
-            left, right = self.values[query, np.uint64(i)], self.values[target, np.uint64(j)]
+            left, right = self.values[query, unsigned(i)], self.values[target, unsigned(j)]
             shared += left == right
             i += left <= right
             j += right <= left
@@ -162,12 +162,12 @@ def _set_distance(shared: int, both_sizes: int, bound: Ratio) -> Ratio:
 
 @inner
 def _bucket(index: Postings, value: int, position: int) -> int:
-    return bucket_of(index, np.uint64(value) + np.uint64(position) * MIXER)
+    return bucket_of(index, unsigned(value) + unsigned(position) * MIXER)
 
 
 @inner
 def _byte(value: int) -> np.uint8:
-    return np.uint8(np.uint64(value) * MIXER >> np.uint64(56))
+    return np.uint8(unsigned(value) * MIXER >> unsigned(56))
 
 
 @inner

@@ -1,8 +1,8 @@
 """Average and complete linkage by a chain of nearest neighbours, over the graph of close pairs.
 
 Two clusters can merge only if a close pair joins them, so each cluster lists only such neighbours.
-Complete linkage needs nothing else. Average linkage also needs the pairs that are not close. Counting
-those as just at the threshold gives a bound, and they are measured only if that bound could win.
+Complete linkage needs nothing else. Average linkage also needs the far pairs. Counting those that the
+graph lacks as just at the threshold gives a bound, and they are measured only if it could win.
 
 Closeness is kept as a *margin*: the threshold less the distance. Under average linkage it is summed
 over pairs of reads, exactly, in 128 bits.
@@ -21,9 +21,10 @@ from mrmc.methods.graph import Graph, scale_of, scaled
 from mrmc.native import wide
 from mrmc.native.jit import inner, kernel, outlined
 from mrmc.native.wide import Wide
+from mrmc.native.words import signed, unsigned
 from mrmc.threads import watched
 
-NEIGHBOUR, HIGH, LOW, CLOSE_PAIRS = range(4)  # columns of a cluster's list
+NEIGHBOUR, HIGH, LOW, KNOWN_PAIRS = range(4)  # columns of a cluster's list
 # Doubles decide comparisons that differ by more than this share; integers decide the rest.
 CLEARLY = 1e-9
 
@@ -38,7 +39,8 @@ class Clusters(NamedTuple):
     row: np.ndarray  # where a neighbour is in the list being made
     children: np.ndarray
     abundance: np.ndarray
-    threshold: int
+    bound: Ratio
+    threshold: int  # the bound, on the scale
     scale: int
     is_average: bool
 
@@ -54,6 +56,7 @@ def agglomerate(measure: Measure, graph: Graph, bound: Ratio, abundance: np.ndar
         row=np.full(size, NOBODY),
         children=np.empty((2 * size, 2), np.int64),
         abundance=abundance.astype(np.int64),
+        bound=bound,
         threshold=scale * bound[0] // bound[1],
         scale=scale,
         is_average=link == "average",
@@ -71,7 +74,7 @@ def _follow_chains(
     size = len(clusters.parents)
     nothing, spare = np.empty((0, 4), np.int64), np.empty((size, 4), np.int64)
     lists = [nothing for _ in range(size)]  # of merged clusters; a lone sequence's list is in the graph
-    shortfalls = {np.int64(NOBODY): wide.of(0)}
+    shortfalls = {signed(NOBODY): wide.of(0)}
     chain, stack, depth = np.empty(size + 1, np.int64), np.empty((size + 1, 2), np.int64), 0
     for start in range(size):
         while depth or clusters.parents[start] == start:
@@ -112,14 +115,14 @@ def _collect(
 ) -> int:
     """Add the neighbours of `part` to out[:count], a row for each cluster that they now belong to."""
     if clusters.sequences[part] == 1:
-        for edge in range(np.uint64(graph.offsets[part]), np.uint64(graph.offsets[part + 1])):
+        for edge in range(unsigned(graph.offsets[part]), unsigned(graph.offsets[part + 1])):
             other, margin = graph.neighbours[edge], wide.of(clusters.threshold - graph.distances[edge])
             if clusters.is_average:
                 margin = _weighted(clusters, margin, part, other)
-            count = _add_to(clusters, root_of(clusters.parents, other), margin, np.int64(1), owner, out, count)
+            count = _add_to(clusters, root_of(clusters.parents, other), margin, signed(1), owner, out, count)
     for entry in range(len(listed)):
         other, margin = root_of(clusters.parents, listed[entry, NEIGHBOUR]), (listed[entry, HIGH], listed[entry, LOW])
-        count = _add_to(clusters, other, margin, listed[entry, CLOSE_PAIRS], owner, out, count)
+        count = _add_to(clusters, other, margin, listed[entry, KNOWN_PAIRS], owner, out, count)
     return count
 
 
@@ -134,8 +137,8 @@ def _add_to(clusters: Clusters, other: int, margin: Wide, pairs: int, owner: int
     else:
         before = out[row, HIGH], out[row, LOW]
         margin = wide.add(margin, before) if clusters.is_average else wide.of(min(margin[1], before[1]))
-        pairs += out[row, CLOSE_PAIRS]
-    out[row, NEIGHBOUR], out[row, HIGH], out[row, LOW], out[row, CLOSE_PAIRS] = other, margin[0], margin[1], pairs
+        pairs += out[row, KNOWN_PAIRS]
+    out[row, NEIGHBOUR], out[row, HIGH], out[row, LOW], out[row, KNOWN_PAIRS] = other, margin[0], margin[1], pairs
     return count
 
 
@@ -145,7 +148,7 @@ def _tidy(clusters: Clusters, out: np.ndarray, count: int, owner: int) -> int:
     kept = 0
     for row in range(count):
         clusters.row[out[row, NEIGHBOUR]] = NOBODY
-        if clusters.is_average or _all_close(clusters, out, row, owner):
+        if clusters.is_average or _all_known(clusters, out, row, owner):
             for column in range(4):
                 out[kept, column] = out[row, column]
             kept += 1
@@ -153,8 +156,8 @@ def _tidy(clusters: Clusters, out: np.ndarray, count: int, owner: int) -> int:
 
 
 @inner
-def _all_close(clusters: Clusters, neighbours: np.ndarray, row: int, owner: int) -> bool:
-    return neighbours[row, CLOSE_PAIRS] == clusters.sequences[owner] * clusters.sequences[neighbours[row, NEIGHBOUR]]
+def _all_known(clusters: Clusters, neighbours: np.ndarray, row: int, owner: int) -> bool:
+    return neighbours[row, KNOWN_PAIRS] == clusters.sequences[owner] * clusters.sequences[neighbours[row, NEIGHBOUR]]
 
 
 @kernel
@@ -169,19 +172,19 @@ def _nearest(
     stack: np.ndarray,
 ) -> tuple[int, Wide]:
     """The closest cluster within the threshold, and its margin."""
-    likeliest, hoped = NOBODY, (np.int64(NOBODY), wide.of(0))
+    likeliest, hoped = NOBODY, (signed(NOBODY), wide.of(0))
     for row in range(len(neighbours)):
         candidate = neighbours[row, NEIGHBOUR], (neighbours[row, HIGH], neighbours[row, LOW])
         if _beats(clusters, candidate, hoped):
             likeliest, hoped = row, candidate
-    if likeliest == NOBODY or _all_close(clusters, neighbours, likeliest, owner):
+    if likeliest == NOBODY or _all_known(clusters, neighbours, likeliest, owner):
         return hoped
-    best = np.int64(NOBODY), wide.of(0)
+    best = signed(NOBODY), wide.of(0)
     for turn in range(len(neighbours)):
         row = (likeliest + turn) % len(neighbours)
         other, margin = neighbours[row, NEIGHBOUR], (neighbours[row, HIGH], neighbours[row, LOW])
         if _beats(clusters, (other, margin), best):
-            if not _all_close(clusters, neighbours, row, owner):
+            if not _all_known(clusters, neighbours, row, owner):
                 margin = wide.subtract(
                     margin, _shortfall(measure, scratch, graph, clusters, owner, other, shortfalls, stack)
                 )
@@ -231,7 +234,7 @@ def _shortfall(
                 if focused != a:
                     focus(measure, scratch, focused := a)
                 misses, length, _ = full_distance(measure, scratch, a, b)
-                excess = max(1, scaled(misses, length, clusters.scale) - clusters.threshold)
+                excess = scaled(misses, length, clusters.scale, clusters.bound) - clusters.threshold
                 total = wide.add(total, _weighted(clusters, wide.of(excess), a, b))
         elif _key(a, b) in known:
             total = wide.add(total, known.pop(_key(a, b)))
@@ -259,5 +262,5 @@ def _whole_margin(clusters: Clusters, margin: Wide, a: int, b: int) -> int:
     if not clusters.is_average:
         return margin[1]
     pairs = wide.multiply(wide.of(clusters.reads[a]), wide.of(clusters.reads[b]))
-    nearest = np.int64(wide.approximately(margin) / wide.approximately(pairs) + 0.5)
+    nearest = signed(wide.approximately(margin) / wide.approximately(pairs) + 0.5)
     return nearest - (wide.sign(wide.subtract(margin, wide.multiply(pairs, wide.of(nearest)))) < 0)

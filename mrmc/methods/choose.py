@@ -6,8 +6,9 @@ import numpy as np
 
 from mrmc.measures.measure import Measure, bound_of
 from mrmc.measures.pairs import hits_on
+from mrmc.methods.components import components
 from mrmc.methods.greedy import centroid_of, greedy
-from mrmc.methods.linkage import Dendrogram, components, linkage
+from mrmc.methods.linkage import Dendrogram, linkage
 from mrmc.methods.opti import opti
 from mrmc.settings import Settings
 

@@ -3,15 +3,16 @@
 import numpy as np
 
 from mrmc.native.jit import inner, kernel
+from mrmc.native.words import signed, unsigned
 
 
 @inner
 def root_of(parents: np.ndarray, member: int) -> int:
-    member = np.uint64(member)
-    while parents[member] != np.int64(member):
-        parents[member] = parents[np.uint64(parents[member])]
-        member = np.uint64(parents[member])
-    return np.int64(member)
+    member = unsigned(member)
+    while parents[member] != signed(member):
+        parents[member] = parents[unsigned(parents[member])]
+        member = unsigned(parents[member])
+    return signed(member)
 
 
 @kernel

@@ -1,19 +1,26 @@
 """Every pair within a bound, as a graph, for the methods that need them all."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from mrmc.machine import require_memory
+from mrmc.measures.crowd import Crowd
+from mrmc.measures.identity import Identity
 from mrmc.measures.measure import Measure, Ratio
 from mrmc.measures.search import Index, Links
+from mrmc.methods.components import components
 from mrmc.native.jit import inner, kernel
+from mrmc.native.words import signed
 from mrmc.progress import Progress
 from mrmc.settings import THRESHOLD_STEPS
 from mrmc.threads import in_parallel
 
 QUERIES_PER_SLICE = 128
 SAMPLE = 1000
+CROWD = 100  # the fewest sequences in a component that is worth aligning all against all
 BYTES_PER_PAIR = 32
 ADVICE = "Use the method greedy, or single linkage without a tree: they keep no pairs. Or raise the threshold."
 
@@ -32,74 +39,94 @@ def scale_of(measure: Measure) -> int:
 
 
 @inner
-def scaled(misses: int, total: int, scale: int) -> int:
-    """Exact where `total` divides the scale. Elsewhere each miss counts for a hair less."""
-    return misses * (scale // total)
+def scaled(misses: int, total: int, scale: int, bound: Ratio) -> int:
+    """Exact where `total` divides the scale. Elsewhere each miss counts for a hair less, but a far pair stays far."""
+    distance = misses * signed(np.uint32(scale) // np.uint32(total))
+    if misses * bound[1] > total * bound[0] and distance * bound[1] <= scale * bound[0]:
+        return scale * bound[0] // bound[1] + 1
+    return distance
 
 
-def within_graph(measure: Measure, bound: Ratio) -> Graph:
-    everyone = np.arange(measure.size)
-    if measure.size > 4 * SAMPLE:
-        _require_room(_estimate_pairs(measure, bound))
-    index = Index(measure, bound)
-    index.add(everyone)
-
-    def earlier_neighbours(start: int) -> Graph:
-        links = index.links(everyone[start : start + QUERIES_PER_SLICE], everyone)
-        return Graph(np.cumsum([0, *links.counts]), links.targets, _scale_all(links, scale_of(measure)))
-
-    parts, progress, pairs, checked = [], Progress("pairs of sequences", measure.size), 0, 0
-    for part in in_parallel(earlier_neighbours, range(0, measure.size, QUERIES_PER_SLICE)):
-        parts.append(part)
-        progress.advance(len(part.offsets) - 1)
-        pairs += len(part.neighbours)
+def within_graph(measure: Measure, bound: Ratio, keep_far: bool = False) -> Graph:
+    """With `keep_far`, pairs outside the bound are listed too where their distance came for free."""
+    expected = _estimate_pairs(measure, np.arange(measure.size), bound, SAMPLE) if measure.size > 2 * SAMPLE else 0
+    _require_room(expected)
+    parts, pairs, checked = [], 0, 0
+    progress, scale = Progress("pairs of sequences", measure.size), scale_of(measure)
+    for sources, links in _all_links(measure, bound, keep_far, is_dense=expected > CROWD * measure.size):
+        parts.append((sources, Graph(np.cumsum([0, *links.counts]), links.targets, _scale_all(links, scale, bound))))
+        progress.advance(len(sources))
+        pairs += len(links.targets)
         if pairs > 1.25 * checked:  # in case the sample misled
             _require_room(checked := pairs)
     return _symmetric(parts, measure.size)
 
 
-def _estimate_pairs(measure: Measure, bound: Ratio) -> float:
-    sample = np.sort(np.random.default_rng(0).choice(measure.size, SAMPLE, replace=False))
+def _all_links(measure: Measure, bound: Ratio, keep_far: bool, is_dense: bool) -> Iterator[tuple[np.ndarray, Links]]:
+    """Sequences and their earlier neighbours, in rank order within each connected component."""
+    everyone, is_left = np.arange(measure.size), np.ones(measure.size, bool)
+    if is_dense and isinstance(measure, Identity):
+        component = components(measure, bound)
+        for members in (np.flatnonzero(component == root) for root in np.flatnonzero(np.bincount(component) >= CROWD)):
+            if (
+                Crowd.suits(measure, members, bound)
+                and _estimate_pairs(measure, members, bound, CROWD) > len(members) ** 2 / 12
+            ):
+                yield from _by_slices(
+                    members, partial(Crowd.of(measure, members).links, measure, bound=bound, keep_far=keep_far)
+                )
+                is_left[members] = False
+    left, index = everyone[is_left], Index(measure, bound)
+    index.add(left)
+    yield from _by_slices(left, lambda part: index.links(left[part], everyone))
+
+
+def _by_slices(sources: np.ndarray, links: Callable[[slice], Links]) -> Iterator[tuple[np.ndarray, Links]]:
+    starts = range(0, len(sources), QUERIES_PER_SLICE)
+    slices = (slice(start, min(start + QUERIES_PER_SLICE, len(sources))) for start in starts)
+    return in_parallel(lambda part: (sources[part], links(part)), slices)
+
+
+def _estimate_pairs(measure: Measure, members: np.ndarray, bound: Ratio, sample_size: int) -> float:
+    sample = np.sort(np.random.default_rng(0).choice(members, sample_size, replace=False))
     index = Index(measure, bound)
     index.add(sample)
-    return index.links(sample, np.arange(measure.size)).counts.sum() * (measure.size / SAMPLE) ** 2
+    return index.links(sample, np.arange(measure.size)).counts.sum() * (len(members) / sample_size) ** 2
 
 
 def _require_room(pairs: float) -> None:
     require_memory(pairs * BYTES_PER_PAIR, f"Holding about {pairs:,.0f} close pairs", ADVICE)
 
 
-def _symmetric(parts: list[Graph], size: int) -> Graph:
+def _symmetric(parts: list[tuple[np.ndarray, Graph]], size: int) -> Graph:
     """From each sequence's earlier neighbours in any order; `parts` is emptied to make room."""
-    earlier = np.concatenate([np.zeros(0, np.int64), *(np.diff(part.offsets) for part in parts)])
-    degrees = earlier.copy()
-    for part in parts:
-        np.add.at(degrees, part.neighbours, 1)
-    offsets = np.concatenate([[0], np.cumsum(degrees)])
+    earlier, later = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    for sources, part in parts:
+        earlier[sources] = np.diff(part.offsets)
+        np.add.at(later, part.neighbours, 1)
+    offsets = np.concatenate([[0], np.cumsum(earlier + later)])
     graph = Graph(offsets, np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32))
     # Turning the edges round sorts them: once for the later neighbours, and again for the earlier ones.
-    later, first = offsets[:-1] + earlier, 0
-    ends = later.copy()
+    ends = offsets[:-1] + earlier
     while parts:
-        part = parts.pop(0)
-        _turn_round(part, part.offsets[:-1], first, graph, ends)
-        first += len(part.offsets) - 1
-    _turn_round(graph, later, 0, graph, offsets[:-1].copy())
+        sources, part = parts.pop(0)
+        _turn_round(part, sources, part.offsets[:-1], graph, ends)
+    _turn_round(graph, np.arange(size), offsets[:-1] + earlier, graph, offsets[:-1].copy())
     return graph
 
 
 @kernel
-def _turn_round(source: Graph, starts: np.ndarray, first: int, graph: Graph, ends: np.ndarray) -> None:
-    for row in range(len(starts)):
-        for edge in range(starts[row], source.offsets[row + 1]):
-            neighbour = source.neighbours[edge]
-            graph.neighbours[ends[neighbour]], graph.distances[ends[neighbour]] = first + row, source.distances[edge]
+def _turn_round(part: Graph, sources: np.ndarray, starts: np.ndarray, graph: Graph, ends: np.ndarray) -> None:
+    for row, source in enumerate(sources):
+        for edge in range(starts[row], part.offsets[row + 1]):
+            neighbour = part.neighbours[edge]
+            graph.neighbours[ends[neighbour]], graph.distances[ends[neighbour]] = source, part.distances[edge]
             ends[neighbour] += 1
 
 
 @kernel
-def _scale_all(links: Links, scale: int) -> np.ndarray:
+def _scale_all(links: Links, scale: int, bound: Ratio) -> np.ndarray:
     distances = np.empty_like(links.misses)
     for pair in range(len(distances)):
-        distances[pair] = scaled(links.misses[pair], links.totals[pair], scale)
+        distances[pair] = scaled(links.misses[pair], links.totals[pair], scale, bound)
     return distances

@@ -5,16 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mrmc.measures.measure import Measure, Ratio
-from mrmc.measures.search import Index
 from mrmc.methods.chain import agglomerate
 from mrmc.methods.forest import flatten, unite
 from mrmc.methods.graph import Graph, scale_of, within_graph
-from mrmc.methods.greedy import centroid_of, greedy
-from mrmc.progress import Progress
-from mrmc.threads import over_slices
 
-QUERIES_PER_BATCH = 1 << 12
-QUERIES_PER_SLICE = 128
 EDGES_PER_SLICE = 1 << 20
 
 
@@ -37,33 +31,10 @@ class Dendrogram(NamedTuple):
 
 def linkage(measure: Measure, bound: Ratio, abundance: np.ndarray, link: str) -> Dendrogram:
     """Of equally close pairs of clusters, the one with the best-ranked members merges first."""
-    graph = within_graph(measure, bound)
+    graph = within_graph(measure, bound, keep_far=link == "average")
     merges = _spanning_forest(graph) if link == "single" else agglomerate(measure, graph, bound, abundance, link)
-    return Dendrogram(measure.size, *merges.T, scale_of(measure))
-
-
-def components(measure: Measure, bound: Ratio) -> np.ndarray:
-    """Each sequence's representative under single linkage, found without listing the close pairs."""
-    everyone = np.arange(measure.size)
-    # Greedy clusters are connected already, and pairs inside one group are never compared.
-    groups, index = centroid_of(greedy(measure, bound)), Index(measure, bound)
-    progress = Progress("single linkage", measure.size)
-    for start in range(0, measure.size, QUERIES_PER_BATCH):
-        batch = everyone[start : start + QUERIES_PER_BATCH]
-        index.add(batch)
-        for queries, targets in _links_between_groups(index, batch, groups):
-            unite(groups, queries, targets)
-        flatten(groups)
-        progress.advance(len(batch))
-    return groups
-
-
-def _links_between_groups(index: Index, batch: np.ndarray, groups: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    def search(part: slice) -> tuple[np.ndarray, np.ndarray]:
-        links = index.links(batch[part], groups)
-        return np.repeat(batch[part], links.counts), links.targets
-
-    return over_slices(search, len(batch), QUERIES_PER_SLICE)
+    kept, absorbed, heights = merges.T
+    return Dendrogram(measure.size, kept, absorbed, heights, scale_of(measure))
 
 
 def _spanning_forest(graph: Graph) -> np.ndarray:

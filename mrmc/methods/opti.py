@@ -8,6 +8,7 @@ from mrmc.measures.measure import Measure, Ratio
 from mrmc.methods.graph import Graph, within_graph
 from mrmc.methods.greedy import centroid_of, greedy
 from mrmc.native.jit import inner, kernel
+from mrmc.native.words import unsigned
 from mrmc.progress import Progress
 
 
@@ -31,13 +32,13 @@ def _sweep(graph: Graph, labels: np.ndarray) -> int:
         together += sizes[labels[sequence]]
         sizes[labels[sequence]] += 1
         for neighbour in graph.neighbours[graph.offsets[sequence] : graph.offsets[sequence + 1]]:
-            right += neighbour < sequence and labels[np.uint32(neighbour)] == labels[sequence]
+            right += neighbour < sequence and labels[unsigned(neighbour)] == labels[sequence]
     pairs, close, vacant = count * (count - 1) // 2, len(graph.neighbours) // 2, 0
 
     for sequence in range(count):
         options = 0
         for neighbour in graph.neighbours[graph.offsets[sequence] : graph.offsets[sequence + 1]]:
-            label = np.uint64(labels[np.uint32(neighbour)])
+            label = unsigned(labels[unsigned(neighbour)])
             reached[options] = label
             options += ties[label] == 0
             ties[label] += 1

@@ -10,31 +10,34 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-import numba
+import numba.extending
 from numba.core import caching, serialize
 from numba.core.runtime import rtsys
 
 from mrmc.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-INNER_OPTIONS = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+# Numba's own stubs reject options that it takes, and count an intrinsic's typing context as an argument.
+njit: Any = numba.njit
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.extending.intrinsic
+INNER_OPTIONS: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is compiled once per machine."""
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
     dispatcher._cache = _KernelCache(function)
     return dispatcher
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call. It counts no references, so it may not allocate."""
-    return numba.njit(forceinline=True, **INNER_OPTIONS)(function)
+    return njit(forceinline=True, **INNER_OPTIONS)(function)
 
 
 def outlined(function: Function) -> Function:
     """Like `inner`, for a long function: a call is cheaper than compiling a copy of it into each caller."""
-    return numba.njit(**INNER_OPTIONS)(function)
+    return njit(**INNER_OPTIONS)(function)
 
 
 class _KernelCache(caching.FunctionCache):

@@ -9,13 +9,15 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from mrmc.native.jit import intrinsic
 
 WIDTH = 32
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: types.Integer) -> None:
+    def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         self.count = 8 * WIDTH // dtype.bitwidth
         super().__init__(f"Lanes({dtype})")
@@ -121,6 +123,9 @@ add = _lanewise(lambda builder, a, b: builder.add(a, b))
 subtract = _lanewise(lambda builder, a, b: builder.sub(a, b))
 both = _lanewise(lambda builder, a, b: builder.and_(a, b))
 either = _lanewise(lambda builder, a, b: builder.or_(a, b))
+differ = _lanewise(lambda builder, a, b: builder.xor(a, b))
+neither = _lanewise(lambda builder, a, b: builder.not_(builder.or_(a, b)))
+shift_down = _lanewise(lambda builder, a, b: builder.lshr(a, b))
 minimum = _lanewise(lambda builder, a, b: builder.select(builder.icmp_unsigned("<", a, b), a, b))
 maximum = _lanewise(lambda builder, a, b: builder.select(builder.icmp_unsigned(">", a, b), a, b))
 # All ones in the lanes that are equal, zero in the others.

@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from mrmc.native.jit import inner
+from mrmc.native.jit import inner, intrinsic
+from mrmc.native.words import signed
 
 Wide = tuple[int, int]
 PAIR = types.UniTuple(types.int64, 2)
@@ -36,7 +35,7 @@ add, subtract, multiply = map(_operation, ("add", "sub", "mul"))
 
 @inner
 def of(number: int) -> Wide:
-    return np.int64(number) >> 63, np.int64(number)
+    return signed(number) >> 63, signed(number)
 
 
 @inner

@@ -1,10 +1,17 @@
 """Operations on 64-bit integers that Python has no operator for."""
 
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+
+from mrmc.native.jit import intrinsic
+
+# Casts for kernels. An unsigned index spares the check for a negative one, which slows a tight loop.
+signed: Callable[[Any], Any] = np.int64
+unsigned: Callable[[Any], Any] = np.uint64
 
 
 @intrinsic

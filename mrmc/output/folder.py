@@ -63,7 +63,7 @@ def check_replaceable(path: str | os.PathLike[str], force: bool) -> None:
 def write_run_record(folder: Path, command: str, **facts: Any) -> None:
     """Write run.json. It lists the folder's files, so it comes last."""
     libraries = {name: sys.modules[name].__version__ for name in ("numpy", "numba", "scipy") if name in sys.modules}
-    record = {
+    record: dict[str, Any] = {
         "program": "mrmc",
         "format": FORMAT_VERSION,
         "command": command,

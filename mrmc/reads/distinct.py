@@ -4,10 +4,11 @@ import numpy as np
 
 from mrmc.native import lanes
 from mrmc.native.jit import inner, kernel
+from mrmc.native.words import signed, unsigned
 from mrmc.reads.letters import COMPLEMENT, write_reverse_complement
 from mrmc.texts import SLACK, Texts, append_text, shared_prefix
 
-MIXER = np.uint64(0x9E3779B97F4A7C15)
+MIXER = unsigned(0x9E3779B97F4A7C15)
 LOW_HALF = (1 << 32) - 1
 
 
@@ -124,8 +125,8 @@ def _reverse_is_smaller(letters: np.ndarray, start: int, length: int) -> bool:
 
 @inner
 def _hash(letters: np.ndarray, start: int, length: int) -> int:
-    state = np.uint64(length)
+    state = unsigned(length)
     for position in range(start, start + length, 8):
         state = (state ^ lanes.load_word(letters, position)) * MIXER
-        state ^= state >> np.uint64(32)
-    return np.int64(state * MIXER >> np.uint64(33))
+        state ^= state >> unsigned(32)
+    return signed(state * MIXER >> unsigned(33))

@@ -43,7 +43,7 @@ def parse(blocks: Iterable[bytes], source: str) -> Iterator[Batch]:
             if verdict > Verdict.INCOMPLETE or (verdict == Verdict.INCOMPLETE and block is None):
                 line = lines + text.count(b"\n", 0, place) + 1
                 raise DataError(f"{source}, record {records + 1}, line {line}: {_cause(verdict, text, place, mark)}")
-            lines += np.count_nonzero(batch.records.data[:used] == scanner.NEWLINE)
+            lines += int(np.count_nonzero(batch.records.data[:used] == scanner.NEWLINE))
             text = text[used:-SLACK]
             if batch.ids.size:
                 yield batch

@@ -1,0 +1,171 @@
+"""Identity among thousands of variants of one sequence, where no filter helps and nearly every pair is wanted.
+
+One sequence is aligned with eight at once, by Hyyrö's bit vectors over a fixed band of 64 diagonals.
+The result is exact where the band is wide enough for it, and the usual comparison decides the rest.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mrmc.measures.edits import row_minimum
+from mrmc.measures.identity import Identity
+from mrmc.measures.measure import Ratio, allowed, focus
+from mrmc.measures.pairs import full_distance, measure_pairs
+from mrmc.measures.postings import Scratch
+from mrmc.measures.search import FLIPPED, Links
+from mrmc.native import lanes
+from mrmc.native.jit import inner, kernel
+from mrmc.native.words import signed, unsigned
+from mrmc.reads.letters import AMBIGUOUS, BASE_CODE, turned
+from mrmc.texts import Texts
+from mrmc.threads import over_slices
+
+# The band's diagonals on either side of the main one. A longer text needs more above.
+BELOW, ABOVE = 28, 35
+TEXTS_AT_ONCE = 8
+MANY = 255
+
+State = tuple[lanes.Lanes, lanes.Lanes, lanes.Lanes]
+
+
+class Crowd(NamedTuple):
+    """Arrays are by position in `members`, which ascend."""
+
+    members: np.ndarray
+    by_length: np.ndarray  # each one's row and column in `edits`
+    edits: np.ndarray  # within the band, with all turned the same way
+    bases: np.ndarray  # how many of A, C, G and T each has, so turned
+
+    @staticmethod
+    def suits(measure: Identity, members: np.ndarray, bound: Ratio) -> bool:
+        lengths = measure.sequences.lengths[members]
+        return bool(lengths.max() * bound[0] // bound[1] + np.subtract(*np.percentile(lengths, [90, 10])) <= BELOW)
+
+    @classmethod
+    def of(cls, measure: Identity, members: np.ndarray) -> "Crowd":
+        is_turned = measure_pairs(measure, members, np.full_like(members, members[0]))[:, FLIPPED] == 1
+        order = np.argsort(measure.sequences.lengths[members], kind="stable")
+        letters = turned(measure.sequences.take(members[order]), is_turned[order])
+        codes, edits = letters._replace(data=BASE_CODE[letters.data]), np.full((len(order), len(order)), MANY, np.uint8)
+        over_slices(lambda part: _align(codes, part.start, part.stop, edits), len(order), 8 * TEXTS_AT_ONCE, "variants")
+        bases = np.column_stack([np.add.reduceat(codes.data == base, codes.starts, dtype=int) for base in range(4)])
+        by_length = np.argsort(order)
+        return cls(members, by_length, np.minimum(edits, edits.T), bases[by_length])
+
+    def links(self, measure: Identity, part: slice, bound: Ratio, keep_far: bool) -> Links:
+        """Some members' close pairs with earlier ones, and with `keep_far` the far pairs that were measured."""
+        counts, pairs = (
+            np.zeros(part.stop - part.start, np.int64),
+            np.empty(((part.stop - part.start) * part.stop, 3), np.int32),
+        )
+        _list(measure, Scratch.sized(0, 0, measure.work_bytes()), self, part.start, bound, keep_far, counts, pairs)
+        return Links(counts, *pairs[: counts.sum()].T.copy())
+
+
+@kernel
+def _align(codes: Texts, start: int, stop: int, edits: np.ndarray) -> None:
+    """Fill some rows of `edits`, each with the sequences that are no longer than its own. Lengths ascend."""
+    ends, one_row = np.empty((3, TEXTS_AT_ONCE), np.uint64), np.empty((2, 1), np.int64)
+    for first in range(start, stop, TEXTS_AT_ONCE):
+        texts = min(TEXTS_AT_ONCE, stop - first)
+        matches = np.zeros((codes.lengths[first + texts - 1], AMBIGUOUS + 1, TEXTS_AT_ONCE), np.uint64)
+        for lane in range(texts):
+            _mark_matches(codes, first + lane, matches, lane)
+        for pattern in range(len(edits)):
+            length = codes.lengths[pattern]
+            if length > len(matches):
+                break
+            _sweep(codes.data[codes.starts[pattern] : codes.starts[pattern] + length], matches, ends)
+            for lane in range(texts):
+                if length <= codes.lengths[first + lane]:
+                    one_row[0, 0], one_row[1, 0] = ends[0, lane], ends[1, lane]
+                    fewest = row_minimum(one_row[0], one_row[1], length - signed(ends[2, lane]), 0, BELOW + ABOVE)
+                    edits[first + lane, pattern] = min(MANY, fewest)
+
+
+@inner
+def _mark_matches(codes: Texts, text: int, matches: np.ndarray, lane: int) -> None:
+    """Bit i of matches[row, base] says whether the text has that base on the band's diagonal i."""
+    for base in range(AMBIGUOUS):
+        window = unsigned(0)
+        for position in range(len(matches) + ABOVE):
+            is_match = position < codes.lengths[text] and codes.data[codes.starts[text] + position] == base
+            window = window >> unsigned(1) | unsigned(is_match) << unsigned(BELOW + ABOVE)
+            if position >= ABOVE:
+                matches[position - ABOVE, base, lane] = window
+
+
+@inner
+def _sweep(pattern: np.ndarray, matches: np.ndarray, ends: np.ndarray) -> None:
+    """Leave in `ends` the last row's rises and falls, and the free steps taken along the lowest diagonal."""
+    zero, half = lanes.splat(ends, 0), TEXTS_AT_ONCE // 2
+    low = high = zero, zero, zero
+    for row, base in enumerate(pattern):
+        position = (row * (AMBIGUOUS + 1) + base) * TEXTS_AT_ONCE
+        low, high = _step(low, lanes.load(matches, position)), _step(high, lanes.load(matches, position + half))
+    for field in range(3):
+        lanes.store(ends, field * TEXTS_AT_ONCE, low[field])
+        lanes.store(ends, field * TEXTS_AT_ONCE + half, high[field])
+
+
+@inner
+def _step(state: State, match: lanes.Lanes) -> State:
+    (rise, fall, free_steps), one = state, lanes.splat(match, 1)
+    free = lanes.either(lanes.differ(lanes.add(lanes.both(match, rise), rise), rise), lanes.either(match, fall))
+    up, down, beside = (
+        lanes.either(fall, lanes.neither(free, rise)),
+        lanes.both(rise, free),
+        lanes.shift_down(free, one),
+    )
+    return (
+        lanes.either(down, lanes.neither(beside, up)),
+        lanes.both(up, beside),
+        lanes.add(free_steps, lanes.both(free, one)),
+    )
+
+
+@kernel
+def _list(
+    measure: Identity,
+    scratch: Scratch,
+    crowd: Crowd,
+    start: int,
+    bound: Ratio,
+    keep_far: bool,
+    counts: np.ndarray,
+    pairs: np.ndarray,
+) -> None:
+    lengths, used = measure.sequences.lengths, 0
+    for one in range(start, start + len(counts)):
+        query, edits = crowd.members[one], crowd.edits[crowd.by_length[one]]
+        focus(measure, scratch, query)
+        for other in range(one):
+            target, misses = crowd.members[other], signed(edits[crowd.by_length[other]])
+            total, longer = min(lengths[query], lengths[target]), max(lengths[query], lengths[target])
+            # Results up to `sure` are exact, and any other pair has more edits than that.
+            sure = (
+                min(BELOW, ABOVE - (longer - total))
+                if total * measure.coverage[1] >= longer * measure.coverage[0]
+                else -1
+            )
+            if measure.strands == 2:
+                sure = min(sure, _fewest_if_turned(crowd.bases, one, other) - 1)
+            if misses > sure:
+                if sure >= allowed(total, bound):
+                    continue
+                misses = full_distance(measure, scratch, query, target)[0]
+            if keep_far or misses * bound[1] <= total * bound[0]:
+                pairs[used, 0], pairs[used, 1], pairs[used, 2] = target, misses, total
+                counts[one - start] += 1
+                used += 1
+
+
+@inner
+def _fewest_if_turned(bases: np.ndarray, one: int, other: int) -> int:
+    """Each base that the shorter has more of than the longer costs an edit. Its surplus is at least this."""
+    ours = theirs = 0
+    for base in range(4):
+        excess = bases[one, base] - bases[other, 3 - base]
+        ours, theirs = ours + max(0, excess), theirs + max(0, -excess)
+    return min(ours, theirs)
