@@ -15,8 +15,8 @@ from mrmc.measures.kmers import kmers_of
 from mrmc.texts import Texts
 
 PARENT_SKEW = 2
-# A variant is often a few bases from each of two others, so a near copy needs much commoner parents to be condemned.
-NEAR_COPY_SKEW = 16
+# Real relatives often fit two parents nearly as well as a chimera does, so weak evidence needs much commoner parents.
+COMMON_PARENT_SKEW = 16
 NO_WEIGHT, PRIOR_NO, LEAST_SCORE, LEAST_VOTES = 8, 1.4, 0.28, 3
 LEAST_WORDS_COVERED = 0.5
 NO_PARENT = -(1 << 30)
@@ -52,7 +52,7 @@ def find_chimeras(sequences: Texts, abundance: np.ndarray, trusted: int = 0) -> 
             continue
         first, second, nearest = left[cut], right[-2 - cut], left[-1]
         model = _model(letters[query], letters[first], letters[second], letters[nearest])
-        if _condemns(model, min(sizes[first], sizes[second]) >= NEAR_COPY_SKEW * sizes[query]):
+        if _condemns(model, min(sizes[first], sizes[second]) >= COMMON_PARENT_SKEW * sizes[query]):
             handicap[query] = NO_PARENT
     return (handicap < 0)[np.argsort(order)]
 
@@ -60,7 +60,8 @@ def find_chimeras(sequences: Texts, abundance: np.ndarray, trusted: int = 0) -> 
 def _condemns(model: Model, parents_are_common: bool) -> bool:
     if model.differences == 0 and model.gain >= (1 if parents_are_common else 4):
         return True
-    return model.score >= LEAST_SCORE and model.votes >= LEAST_VOTES and model.gain > 2 * model.differences
+    explains_enough = model.gain > (1 if parents_are_common else 2) * model.differences
+    return explains_enough and model.score >= LEAST_SCORE and model.votes >= LEAST_VOTES
 
 
 def _model(query: bytes, first: bytes, second: bytes, nearest: bytes) -> Model:

@@ -43,6 +43,6 @@ def _tiers(abundance: np.ndarray) -> Iterator[np.ndarray]:
     """Runs of falling abundances within which none is twice another, so that none can explain another."""
     start = 0
     while start < len(abundance):
-        stop = max(start + 1, np.count_nonzero(2 * abundance > abundance[start]))
+        stop = int(np.count_nonzero(2 * abundance > abundance[start]))
         yield np.arange(start, stop)
         start = stop

@@ -59,7 +59,7 @@ def process_amplicons(
     The keywords are the options of `mrmc amplicon`, and None means their default. `options` are the fields of
     `Steps`, such as primers="515F,806R" or min_size=1. Raises UsageError, DataError or SetupError.
     """
-    measure = {"identity": identity, "strand": strand, "coverage": coverage, "denoise": denoise}
+    measure: dict[str, Any] = {"identity": identity, "strand": strand, "coverage": coverage, "denoise": denoise}
     measure = inherited(add_to, "amplicon", measure)
     steps, taxa = Steps(denoise=bool(measure.pop("denoise")), **options), listed(exclude)
     settings = Settings.of(method=method, link=link, tree=False, **measure)

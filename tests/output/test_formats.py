@@ -106,22 +106,26 @@ def test_mothur_makes_the_same_shared_file(folder, tmp_path):
     assert "0.03\tgut_1\t7.000000\t2.000000" in (tmp_path / "otus.groups.summary").read_text()
 
 
-def test_phyloseq_reads_the_same_counts(tmp_path):
+@pytest.mark.parametrize(
+    ("package", "reading", "taxon"),
+    [
+        ("phyloseq", 'cat(import_mothur(mothur_shared_file = "otus.shared"))', ""),
+        ("rhdf5", 'library(rhdf5); x <- import_biom("table.biom"); cat(otu_table(x), tax_table(x)[2, 2])', " Listeria"),
+    ],
+)
+def test_phyloseq_reads_the_same_counts(tmp_path, package, reading, taxon):
     (tmp_path / "reference.fa").write_text(f">1 Bacteria;Bacillus\n{A}\n>2 Bacteria;Listeria\n{B}\n")
     files = (
         support.write_fasta(tmp_path / "x.fa", [A, A, A, B]),
         support.write_fasta(tmp_path / "y.fa", [A, B, B, C, C]),
     )
     process_amplicons(files, tmp_path / "out", taxonomy=tmp_path / "reference.fa", formats="all", report=False)
-    script = """if (!requireNamespace("phyloseq")) quit(status = 77)
-        biom <- phyloseq::import_biom("table.biom")
-        cat(phyloseq::otu_table(biom), phyloseq::tax_table(biom)[2, 2], phyloseq::import_mothur(mothur_shared_file = "otus.shared"))"""
-    done = subprocess.run(
-        [need("Rscript"), "-e", script], cwd=tmp_path / "out", capture_output=True, text=True, check=False
-    )
+    script = f"""if (!requireNamespace("{package}") || !require(phyloseq)) quit(status = 77); {reading}"""
+    command = need("Rscript"), "-e", script
+    done = subprocess.run(command, cwd=tmp_path / "out", capture_output=True, text=True, check=False)
     if done.returncode == 77:
-        pytest.skip("phyloseq is not installed")
-    assert done.stdout == "3 1 0 1 2 2 Listeria 3 1 0 1 2 2", done.stderr
+        pytest.skip(f"{package} is not installed")
+    assert done.stdout == f"3 1 0 1 2 2{taxon}", done.stderr
 
 
 @pytest.mark.parametrize("measure", [{"identity": 0.98}, {"cutoff": 0.4, "kmer": 9}])
