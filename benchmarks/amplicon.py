@@ -9,7 +9,7 @@ from harness import MRMC, THREADS, Bench, main, row
 from xopen import xopen
 
 COPIES = 20
-# Merge, filter, dereplicate, cluster at 97%, drop singletons and chimeras, and map the reads back.
+# Merge, filter, dereplicate, cluster at 97%, drop singletons and chimeras, and map each sample's distinct reads back.
 PIPELINE = """
 set -eu
 v() { vsearch --quiet --threads "$threads" "$@"; }
@@ -18,13 +18,14 @@ folder=$1 threads=$2
 for forward in "$folder"/*_R1_001.fastq.gz; do
     name=$(basename "$forward")
     v --fastq_mergepairs "$forward" --reverse "${forward%_R1_001.fastq.gz}_R2_001.fastq.gz" --fastqout merged.fq
-    v --fastq_filter merged.fq --fastq_maxee 1 --relabel "${name%%_*}." --fastaout - >> all.fa
+    v --fastq_filter merged.fq --fastq_maxee 1 --fastaout good.fa
+    v --derep_fulllength good.fa --sizeout --relabel "${name%%_*}." --output - >> all.fa
 done
-v --derep_fulllength all.fa --sizeout --output distinct.fa
+v --derep_fulllength all.fa --sizein --sizeout --output distinct.fa
 v --cluster_size distinct.fa --id 0.97 --sizein --sizeout --centroids centroids.fa
 v --sortbysize centroids.fa --minsize 2 --output common.fa
 v --uchime_denovo common.fa --nonchimeras otus.fa
-v --usearch_global all.fa --db otus.fa --id 0.97 --otutabout table.tsv
+v --usearch_global all.fa --db otus.fa --id 0.97 --sizein --otutabout table.tsv
 """
 
 

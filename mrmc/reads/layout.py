@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,12 +86,13 @@ def read_manifest(path: AnyPath) -> Layout:
     from mrmc.tables.rows import name_in, opened, read_rows
 
     with opened(path) as file:
-        rows = [[*map(name_in, row.cells), "", ""][:3] for row in read_rows(file, path, [])]
-    rows = [row for row in rows if any(row) and not row[0].startswith("#")]
+        table = [list(map(name_in, row.cells)) for row in read_rows(file, path, [])]
+    columns = [column for column in zip_longest(*table, fillvalue="") if any(column)]
+    rows = [[*row, "", ""][:3] for row in zip(*columns, strict=True) if any(row) and not row[0].startswith("#")]
     samples: dict[str, list[Lane]] = {}
-    for number, (name, *cells) in enumerate(rows):
+    for name, *cells in rows:
         files = [Path(path).parent / Path(os.path.expandvars(cell)).expanduser() for cell in cells if cell]
-        if number == 0 and files and not files[0].suffix and not files[0].is_file():
+        if not samples and not any(listed.suffix or listed.is_file() for listed in files):  # a title or a header
             continue
         if not name or not cells[0]:
             raise DataError(

@@ -99,7 +99,7 @@ def test_bad_folders(tmp_path, names, message):
 
 def test_a_manifest_names_and_pools(tmp_path):
     touched(tmp_path, "1.fq", "2.fq", "3.fq")
-    (tmp_path / "m.csv").write_text("sample,fastq_1,fastq_2\r\nmy gut,1.fq,2.fq\r\nmy gut,3.fq,\r\n", "utf-8-sig")
+    (tmp_path / "m.csv").write_text("Run 7,,,\r\nid,,r1,r2\r\nmy gut,,1.fq,2.fq\r\nmy gut,,3.fq,\r\n", "utf-8-sig")
     lanes = [(tmp_path / "1.fq", tmp_path / "2.fq"), (tmp_path / "3.fq", None)]
     assert read_manifest(tmp_path / "m.csv").samples == {"my gut": lanes}
     (tmp_path / "m.csv").write_text("a\t1.fq\nb\t9.fq\n")
