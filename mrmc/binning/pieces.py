@@ -12,6 +12,8 @@ from mrmc.texts import Texts
 
 # Longer pieces would leave too few to learn from.
 MOST_SPAN = 16_000
+# A crumb spans less than this part of a read: it is a few reads of a deep place that other pieces already cover.
+CRUMB = 0.1
 # Reads this much deeper than a piece come from a repeat, which may lead into another genome.
 REPEAT_DEPTH = 2.5
 
@@ -41,7 +43,11 @@ def join_pieces(stretches: Texts, fragment: np.ndarray, overlaps: Overlaps, dept
     links, link_depth = _safest_first(fragment, overlaps)
     spans = stretches.lengths / overlaps.depth
     roots = np.arange(stretches.size)
-    _join(roots, links.ends, link_depth, spans.copy(), stretches.lengths.copy())
+    root_spans, root_bases = spans.copy(), stretches.lengths.copy()
+    # Deep samples leave hundreds of crumbs around a full piece. Apart, each would vote on it as a neighbour and
+    # count in its bin's share, so a second pass joins them whatever the span or depth.
+    for crumb_span in (0.0, CRUMB * np.median(stretches.lengths)):
+        _join(roots, links.ends, link_depth, root_spans, root_bases, crumb_span)
     flatten(roots)
     piece = (np.cumsum(roots == np.arange(len(roots))) - 1)[roots]
     words, span = count_words(stretches, 1 / overlaps.depth, piece), np.bincount(piece, spans)
@@ -67,10 +73,13 @@ def _safest_first(fragment: np.ndarray, overlaps: Overlaps) -> tuple[Links, np.n
 
 
 @kernel
-def _join(parents: np.ndarray, ends: np.ndarray, depths: np.ndarray, spans: np.ndarray, bases: np.ndarray) -> None:
+def _join(
+    parents: np.ndarray, ends: np.ndarray, depths: np.ndarray, spans: np.ndarray, bases: np.ndarray, crumb_span: float
+) -> None:
     for link in range(len(ends)):
         left, right = root_of(parents, ends[link, 0]), root_of(parents, ends[link, 1])
         shallower = min(bases[left] / spans[left], bases[right] / spans[right])
-        if left != right and spans[left] + spans[right] <= MOST_SPAN and depths[link] < REPEAT_DEPTH * (shallower + 1):
+        fits = spans[left] + spans[right] <= MOST_SPAN and depths[link] < REPEAT_DEPTH * (shallower + 1)
+        if left != right and (min(spans[left], spans[right]) < crumb_span if crumb_span else fits):
             kept = parents[max(left, right)] = min(left, right)
             spans[kept], bases[kept] = spans[left] + spans[right], bases[left] + bases[right]

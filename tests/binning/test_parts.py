@@ -8,7 +8,7 @@ from mrmc.binning import assign
 from mrmc.binning.composition import COLUMN_OF_WORD, count_words
 from mrmc.binning.fragments import find_mates
 from mrmc.binning.overlaps import find_overlaps
-from mrmc.binning.pieces import Links
+from mrmc.binning.pieces import MOST_SPAN, Links, join_pieces
 from mrmc.reads.files import name_samples
 from mrmc.reads.letters import turned
 from mrmc.reads.pool import pool_files
@@ -46,6 +46,22 @@ def test_overlaps_are_true_and_keep_to_their_own_species(length, error, depth):
     assert np.abs(start[own] - start[other]).max() < length
     assert np.mean(species[own] != species[other]) < 0.01
     assert np.median(overlaps.depth) == pytest.approx(depth + 1, rel=0.35)
+
+
+@pytest.mark.parametrize(("length", "depth"), [(150, 100), (1000, 40), (1000, 150)])
+def test_depth_adds_no_pieces(length, depth):
+    """Reads shut out of full pieces, or lying in a repeat, must not become pieces that outvote the real ones."""
+    rng = np.random.default_rng(3)
+    unique, repeat = (rng.choice(np.frombuffer(b"ACGT", np.uint8), shape) for shape in ((8, 12_000), 1200))
+    genome = Texts.of([np.c_[unique, np.tile(repeat, (8, 1))].tobytes()])
+    size = genome.lengths[0]
+    count = size * depth // length
+    reads = Texts(genome.data, genome.starts[0] + rng.integers(size - length, size=count), np.full(count, length))
+    reads, fragment = with_errors(reads, 0.01, 0, rng), np.arange(count)
+    overlaps = find_overlaps(reads, fragment)
+    pieces = join_pieces(reads, fragment, overlaps, overlaps.depth)
+    overlapping = np.unique(pieces.of_stretch[overlaps.depth > 1])
+    assert size / MOST_SPAN / 1.5 < len(overlapping) < 3 * size / MOST_SPAN
 
 
 def test_belief_propagation_is_exact_on_a_chain():
