@@ -1,5 +1,6 @@
 """`mrmc consensus` against ConsensusClusterPlus, and on large tables. Times include start-up, reading and writing."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,18 @@ def ours(bench: Bench, table: Path, *options: object) -> Timing:
     return bench.typical(MRMC, "consensus", table, "-o", "consensus", "--force", "--threads", THREADS, *options)
 
 
-def compare(bench: Bench, table: Path, algorithm: str, peer_algorithm: str) -> Timing:
-    peer = bench.time("Rscript", HERE / "consensus_peer.R", table, peer_algorithm, 6, "peer.tsv")
+def compare(bench: Bench, table: Path, algorithm: str, peer_algorithm: str, patience: int = 100) -> Timing:
+    """The peer is stopped once it has taken `patience` times as long."""
     own = ours(bench, table, "--algorithm", algorithm, *BARE)
-    row(table.stem, algorithm, own, peer, f"{peer.seconds / own.seconds:.1f}x")
+    limit = math.ceil(patience * own.seconds)
+    peer = bench.time("timeout", limit, "Rscript", HERE / "consensus_peer.R", table, peer_algorithm, 6, "peer.tsv")
+    row(
+        table.stem,
+        algorithm,
+        own,
+        peer,
+        f"{'over ' * (peer.seconds > limit)}{min(peer.seconds, limit) / own.seconds:.1f}x",
+    )
     return peer
 
 
@@ -53,7 +62,7 @@ def kmeans(bench: Bench) -> None:
 def thousand(bench: Bench) -> None:
     heading()
     for algorithm, peer_algorithm in (("hierarchical", "hc"), ("pam", "pam")):
-        compare(bench, made_up(bench, 1000, 1000), algorithm, peer_algorithm)
+        compare(bench, made_up(bench, 1000, 1000), algorithm, peer_algorithm, patience=8)
 
 
 def large(bench: Bench) -> None:

@@ -19,6 +19,12 @@ def settled() -> AbstractContextManager[None]:
     return use_threads(int(os.environ.get("MRMC_THREADS", in_container)) or None)
 
 
+def peak_memory() -> int:
+    """The most that this worker has held, or 0 outside Linux. getrusage would count the JVM that started it."""
+    status = Path("/proc/self/status")
+    return int(status.read_text().partition("VmHWM:")[2].split()[0]) << 10 if status.exists() else 0
+
+
 def _private_folder() -> Path:
     """One that outlasts the task, so that a node compiles once. It holds code, so nobody else may write there."""
     folder = Path(tempfile.gettempdir(), f"mrmc-kernels-{os.getuid()}")

@@ -1,7 +1,6 @@
 """The STREAM commands of cluster.pig. A row is (task, kind, payload), and carries a table of many reads."""
 
 import base64
-import resource
 import time
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -23,6 +22,7 @@ from mrmc.result import LEFT_OUT
 from mrmc.settings import Settings, one_of
 from mrmc.texts import Texts
 from mrmc.udfs.arguments import whole_number
+from mrmc.udfs.node import peak_memory
 from mrmc.udfs.sketching import whole_fasta
 
 # Pig splits our rows at the first, and turns the second into line ends when it stores a payload.
@@ -60,7 +60,7 @@ def _with_effort(name: str, task: int, messages: Iterable[Message]) -> Iterator[
         "records": records,
         "comparisons": Index.compared - compared,
         "seconds": round(time.perf_counter() - started, 1),
-        "megabytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10,
+        "megabytes": peak_memory() >> 20,
     }
     yield Message([task], "tasks", Table(Texts.of([name]), **{key: np.array([value]) for key, value in effort.items()}))
 

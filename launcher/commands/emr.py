@@ -7,8 +7,11 @@ from click.core import ParameterSource
 from mrmc.launcher import options
 from mrmc.launcher.commands import cluster, pig
 
-# The job decides these, whatever the command that it runs would take.
+# The job decides these, whatever the command that it runs would take...
 NOT_PASSED_ON = {"reads", "output", "force", "dry_run", "mode", "engine", "python", "ship"}
+# ...and these need files of this machine, or the embedded engine.
+NOT_PASSED_ON |= {"add_to", "reference", "metadata", "groups", "formats"}
+REDUCERS_PER_NODE = 2
 ACCOUNT = [
     click.Option(["--region"], help="[default: that of your AWS configuration]"),
     click.Option(["--profile"], help="A profile of your AWS configuration."),
@@ -27,7 +30,7 @@ NEW_CLUSTER = [
     click.Option(
         ["--tag", "tags"],
         multiple=True,
-        callback=pig._as_properties,
+        callback=pig.as_properties,
         metavar="NAME=VALUE",
         help="A tag for the cluster and its machines.",
     ),
@@ -72,6 +75,8 @@ def _on_emr(inner: click.Command, summary: str) -> click.Command:
 
         checks.check_settings(str(inner.name), given)
         words = [*_as_typed(passed_on), *["--force"] * force]
+        if not cluster_id and not {"--blocks", "--reducers"} & set(words):
+            words += ["--blocks" if inner is pig.command else "--reducers", str(REDUCERS_PER_NODE * given["nodes"])]
         job = Job(
             new_work_folder(given["s3"]), str(inner.name), words, reads, output, not cluster_id, given["max_hours"]
         )

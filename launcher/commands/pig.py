@@ -6,7 +6,7 @@ import click
 from mrmc.launcher import options
 
 
-def _as_properties(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+def as_properties(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     for pair in pairs:
         if not all(pair.partition("=")[:2]):
             raise click.BadParameter(f"{pair!r} is not NAME=VALUE.")
@@ -23,7 +23,7 @@ def engine_options(command: Callable[..., None]) -> Callable[..., None]:
             "-D",
             "properties",
             multiple=True,
-            callback=_as_properties,
+            callback=as_properties,
             metavar="NAME=VALUE",
             help="A Pig or Hadoop property.",
         ),

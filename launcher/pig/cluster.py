@@ -63,7 +63,7 @@ def run(
             clustering,
             job.folder,
             "cluster",
-            report,
+            extras,
             **facts,
             tasks=read_tasks(read_parts(fetched / levels[0] / "tasks")),
         )

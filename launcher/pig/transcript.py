@@ -28,6 +28,7 @@ CAUSES = [
         r"Call From \S+ to (\S+) failed",
         "Hadoop does not answer at {}. Start it, or check HADOOP_CONF_DIR.",
     ),
+    (r"UnknownHostException: ([\w.-]+)", "Hadoop cannot look up the host {}. Add it to /etc/hosts, or correct it."),
     (r"(getSubject is .*supported)", "This Java is too new for Hadoop ({}). Set JAVA_HOME to Java 11 or 17."),
     (r"Timed out after \d+ secs|taskTimedOut: true", "Hadoop gave up on a silent task. Raise mapreduce.task.timeout."),
     (r"Failed to submit \S+ to YARN : (.+)", "YARN refused the job: {}"),

@@ -105,7 +105,7 @@ def test_a_new_cluster_gets_the_job_and_the_result_comes_back(aws):
     assert {path.name: path.read_text() for path in Path("out").iterdir()} == RESULT
     assert not any("/input/" in key for key in aws.files())
     staged = f"s3://bucket/{aws.work()}/input/reads.fasta"
-    expected = ["pig", "-x", "mapreduce", "--kmer", "5", "-D", "a.b=c d", "-o", "result", staged]
+    expected = ["pig", "-x", "mapreduce", "--kmer", "5", "-D", "a.b=c d", "--blocks", "10", "-o", "result", staged]
     assert step_runs(aws) == ["/opt/mrmc/bin/mrmc", *expected]
 
     selected = {"ClusterId": aws.cluster.id}

@@ -93,3 +93,8 @@ def test_a_remote_result_replaces_only_an_earlier_one(tmp_path):
     with pytest.raises(SetupError, match="is not just an mrmc result"):
         replace()
     assert (target / "notes.txt").exists()
+
+
+def test_a_plain_command_for_a_cluster_refuses_local_files(tmp_path):
+    reads = write_fasta(tmp_path / "reads.fa", ["ACGT"])
+    assert "URIs" in mrmc("pig", reads, "-o", "hdfs:///out", "-x", "mapreduce", "--dry-run", expect=2).stderr
