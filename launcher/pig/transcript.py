@@ -58,7 +58,7 @@ class Transcript:
         if found := re.search(r"HadoopJobId: (job_\w+)", line):
             self.jobs.append(Job(found[1]))
         elif self.jobs and (found := re.search(r"Processing aliases (.*)", line)):
-            self.jobs[-1].aliases = ", ".join(re.findall(r"[A-Za-z]\w*", found[1]))
+            self.jobs[-1].aliases = ", ".join(re.findall(r"\b(?!macro_)[A-Za-z]\w*", found[1]))
             self._say(f"{self.script}, job {len(self.jobs)}: {self.jobs[-1].aliases or 'side data'}")
         elif found := re.search(r"- ([1-9]\d?)% complete", line):
             if time.monotonic() - self._last_said > SECONDS_BETWEEN_LINES:

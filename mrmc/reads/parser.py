@@ -16,6 +16,10 @@ from mrmc.texts import SLACK, Texts
 MOST_READS_PER_BATCH = 1 << 16
 
 
+class EmptyFileError(DataError):
+    """A file has no records."""
+
+
 class Batch(NamedTuple):
     """Consecutive reads of one file."""
 
@@ -52,7 +56,7 @@ def parse(blocks: Iterable[bytes], source: str) -> Iterator[Batch]:
         # Doubling keeps a record that spans many blocks from being scanned many times.
         wanted = 2 * len(text)
     if not records:
-        raise DataError(f"{source} holds no reads: it is empty. Leave it out, or check how it was made.")
+        raise EmptyFileError(f"{source} holds no reads: it is empty. Leave it out, or check how it was made.")
 
 
 def _with_plain_newlines(blocks: Iterable[bytes]) -> Iterator[bytes]:

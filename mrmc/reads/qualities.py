@@ -9,6 +9,7 @@ import numpy as np
 from mrmc.errors import DataError
 from mrmc.native.jit import kernel
 from mrmc.reads.files import read_batches
+from mrmc.reads.parser import EmptyFileError
 from mrmc.reads.scanner import FASTQ_MARK, NEWLINE, SPACE
 from mrmc.texts import SLACK, Texts, append_text, find_byte, shared_prefix
 from mrmc.threads import ahead
@@ -47,9 +48,8 @@ def read_scored(path: Path) -> Iterator[Scored]:
                 if is_phred64:
                     qualities = np.maximum(qualities, 64) - np.uint8(64 - PHRED_ZERO)
             yield Scored(batch.ids, batch.sequences, qualities, batch.sizes)
-    except DataError as error:
-        if not str(error).startswith(f"{path} holds no reads"):
-            raise
+    except EmptyFileError:
+        return
 
 
 def read_mates(forward: Path, reverse: Path | None) -> Iterator[tuple[Scored, ...]]:

@@ -54,7 +54,7 @@ def test_shipped_workers_give_the_embedded_clusters_though_one_is_killed(client,
     )
     output = "hdfs:///results/it's $HOME"
     options = ["-x", "mapreduce", "--ship", "--python", python, "--queue", "default", "-Dpig.splitCombination=false"]
-    mrmc("pig", local, "hdfs:///far*", "-o", output, *options)
+    mrmc("pig", local, "hdfs:///far*", "-o", output, *options, "-Dpig.temp.dir=/scratch")
 
     client.fs("-get", output, (tmp_path / "out").as_uri())
     for method, rows in embedded(tmp_path, local, remote).items():
@@ -65,7 +65,7 @@ def test_shipped_workers_give_the_embedded_clusters_though_one_is_killed(client,
     assert (maps["successful"], maps["failed"]) == (2, 1)
     assert client.history(second)["taskSummary"]["reduce"]["successful"] == 2
     assert [path.rpartition("/")[2] for path in client.files_at("/results")] == ["it's $HOME"]
-    assert not [path for path in client.files_at("/tmp") if "/mrmc-" in path]
+    assert not client.files_at("/scratch")
     assert "Add --force" in mrmc("pig", local, "-o", output, expect=1).stderr
 
 
