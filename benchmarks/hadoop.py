@@ -71,7 +71,10 @@ def small(bench: Bench) -> None:
 
 
 def large(bench: Bench) -> None:
-    on_yarn(bench, "5,000,000 amplicons, identity 0.97", amplicons(bench, 5_000_000))
+    """VSEARCH is stopped once it has taken twice as long."""
+    reads = amplicons(bench, 5_000_000)
+    limit = 2 * on_yarn(bench, "5,000,000 amplicons, identity 0.97", reads)
+    row(f"VSEARCH on the same reads, allowed {limit:.0f} s", vsearch(bench, reads, 0.97, limit))
 
 
 def cutoff(bench: Bench) -> None:
@@ -88,9 +91,5 @@ def genomes(bench: Bench) -> None:
     on_yarn(bench, "1,000,000 shotgun reads of 150 bp, identity 0.97", shotgun(bench, 1_000_000, 150))
 
 
-def peer(bench: Bench) -> None:
-    row("VSEARCH on the 5,000,000 amplicons", vsearch(bench, amplicons(bench, 5_000_000), 0.97))
-
-
 if __name__ == "__main__":
-    main(header, small, large, cutoff, skewed, genomes, peer)
+    main(header, small, large, cutoff, skewed, genomes)

@@ -1,5 +1,6 @@
 """The inputs of the read-clustering benchmarks, and VSEARCH's time on them."""
 
+import math
 from functools import cache
 from pathlib import Path
 
@@ -49,7 +50,9 @@ def dereplicated(bench: Bench, reads: Path) -> tuple[Path, Timing]:
 
 
 @cache
-def vsearch(bench: Bench, reads: Path, identity: float) -> Timing:
+def vsearch(bench: Bench, reads: Path, identity: float, limit: float = 0) -> Timing:
+    """With a limit, it is stopped after that many seconds in all."""
     distinct, dereplication = dereplicated(bench, reads)
     options = ["--id", identity, "--sizein", "--threads", THREADS, "--uc", "vsearch.uc", "--centroids", "vsearch.fasta"]
-    return dereplication.then(bench.time("vsearch", "--cluster_size", distinct, *options))
+    timeout = ["timeout", math.ceil(limit - dereplication.seconds)] if limit else []
+    return dereplication.then(bench.time(*timeout, "vsearch", "--cluster_size", distinct, *options))

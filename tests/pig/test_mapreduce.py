@@ -112,7 +112,7 @@ def test_ctrl_c_stops_the_running_job(client, tmp_path):
     started = tmp_path / "started"
     stuck = program(tmp_path / "python", f"echo $CONTAINER_ID > {started}.part; mv {started}.part {started}; sleep 300")
     command = [MRMC, "pig", write_fasta(tmp_path / "reads.fa", amplicons(5)), "-o", tmp_path / "out"]
-    options = ["-x", "mapreduce", "--python", stuck]
+    options = ["-x", "mapreduce", "--python", stuck, "-Dpig.temp.dir=/interrupted"]
     # A test run in the background would hand down its deafness to SIGINT.
     in_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     with subprocess.Popen([*command, *options], stderr=subprocess.PIPE, text=True, **in_terminal) as launcher:
@@ -124,4 +124,4 @@ def test_ctrl_c_stops_the_running_job(client, tmp_path):
     assert launcher.returncode == 130
     assert application("_".join(["job", *started.read_text().split("_")[-4:-2]]))["finalStatus"] == "KILLED"
     assert not (tmp_path / "out").exists()
-    assert not [path for path in client.files_at("/tmp") if "/mrmc-" in path]
+    assert not client.files_at("/interrupted")
