@@ -14,7 +14,8 @@ from mrmc.texts import Texts
 def measure_for(sequences: Texts, settings: Settings) -> Measure:
     """The sequences are distinct and in rank order."""
     if settings.sketching is None:
-        return Identity.of(sequences, min(settings.thresholds), settings.coverage, settings.both_strands)
+        all_pairs = settings.method != "greedy"
+        return Identity.of(sequences, min(settings.thresholds), settings.coverage, settings.both_strands, all_pairs)
     sketches = MinHasher(settings.sketching).sketch(sequences, canonical=settings.both_strands)
     return sketch_measure(sketches, settings.sketching.estimator)
 

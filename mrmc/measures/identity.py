@@ -40,7 +40,7 @@ PIECE_LENGTHS = range(16, 4, -1)
 
 
 class Identity(NamedTuple):
-    """`sequences` are in rank order. The `threshold` given to `of` only tunes the filter."""
+    """`sequences` are in rank order. The `threshold` and `all_pairs` given to `of` only tune the filter."""
 
     sequences: Texts
     classes: np.ndarray
@@ -51,13 +51,15 @@ class Identity(NamedTuple):
     joins_closest: bool = True
 
     @classmethod
-    def of(cls, sequences: Texts, threshold: Fraction, coverage: Fraction, both_strands: bool) -> "Identity":
+    def of(
+        cls, sequences: Texts, threshold: Fraction, coverage: Fraction, both_strands: bool, all_pairs: bool = False
+    ) -> "Identity":
         lengths = np.flatnonzero(np.bincount(sequences.lengths))
         room = (int(lengths.max(initial=0)) + PADDING + 7) // 8 * 8
         classes = []
         while len(lengths):
             alike, lengths = np.split(lengths, [np.searchsorted(lengths, lengths[0] * LONGEST_OVER_SHORTEST, "right")])
-            classes.append((alike[0], alike[-1], _piece_length(int(alike[0]), bound_of(threshold))))
+            classes.append((alike[0], alike[-1], _piece_length(int(alike[0]), bound_of(threshold), all_pairs)))
         table = np.array(classes, np.int64).reshape(-1, 3)
         return cls(sequences, table, coverage.as_integer_ratio(), 1 + both_strands, room)
 
@@ -164,12 +166,13 @@ def _pad(letters: np.ndarray, start: int, filler: int) -> None:
         lanes.store(letters, start + offset, lanes.splat(letters, filler))
 
 
-def _piece_length(length: int, bound: Ratio) -> int:
+def _piece_length(length: int, bound: Ratio, all_pairs: bool) -> int:
     """Long pieces are rarer; short ones leave more of them unspoilt. The margins are tuned on 16S and 18S reads."""
     edits = length * bound[0] // bound[1]
+    margin = 2.2 if all_pairs else 1.3  # among all sequences, near misses abound and a sharper count pays
     for k in PIECE_LENGTHS:
         unspoilt = (length - edits + 1) // k - 1 - edits
-        if unspoilt > edits * (1.3 if k > 8 else 0.3):
+        if unspoilt > edits * (margin if k > 8 else 0.3):
             return k
     return k
 
