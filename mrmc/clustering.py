@@ -77,6 +77,9 @@ def cluster_reads(
         extras.check([*known.sample_names, *samples])
         with stages.timed("read"):
             pooled, distinct = pool_files(samples, settings.both_strands)
+        if not distinct.sequences.size:
+            raise all_empty(pooled.sample_names)
+        check_limits(pooled, distinct, settings)
         if known.names:
             result = _cluster_beside(known, pooled, distinct, settings, stages)
         else:
@@ -89,9 +92,6 @@ def cluster_reads(
 
 
 def cluster_pooled(reads: Reads, distinct: Distinct, settings: Settings, stages: Stages) -> Clustering:
-    if not distinct.sequences.size:
-        raise all_empty(reads.sample_names)
-    check_limits(reads, distinct, settings)
     with stages.timed("sketch") if settings.sketching else nullcontext():
         measure = measure_for(distinct.sequences, settings)
     with stages.timed("cluster"):
@@ -124,9 +124,6 @@ def cluster_pooled(reads: Reads, distinct: Distinct, settings: Settings, stages:
 
 
 def _cluster_beside(known: Known, reads: Reads, distinct: Distinct, settings: Settings, stages: Stages) -> Clustering:
-    if not distinct.sequences.size:
-        raise all_empty(reads.sample_names)
-    check_limits(reads, distinct, settings)
     features = Features.of(distinct, settings, known)
     with stages.timed("cluster"):
         features.search()
@@ -150,11 +147,10 @@ def check_limits(reads: Reads, distinct: Distinct, settings: Settings) -> None:
         )
 
 
-def save(result: Clustering, folder: Path, command: str, report: bool | Extras, **facts: Any) -> None:
-    """`report` is whether to write the report, or else all that is wanted beyond the core files."""
+def save(result: Clustering, folder: Path, command: str, extras: Extras, **facts: Any) -> None:
     with result.stages.timed("write"):
         write_clustering(result, folder)
-    (report if isinstance(report, Extras) else Extras(report)).write(result, folder, command)
+    extras.write(result, folder, command)
     write_run_record(
         folder,
         command,
