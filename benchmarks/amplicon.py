@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from harness import MRMC, THREADS, Bench, main, row
+from harness import MRMC, THREADS, Bench, header, into, main, row
 from xopen import xopen
 
 COPIES = 20
@@ -30,13 +30,12 @@ v --usearch_global all.fa --db otus.fa --id 0.97 --sizein --otutabout table.tsv
 
 
 def compare(bench: Bench, title: str, folder: Path) -> None:
-    command = MRMC, "amplicon", folder, "-o", "amplicon", "--force", "--threads", THREADS
+    command = MRMC, "amplicon", folder, *into("amplicon")
     ours, with_report = bench.typical(*command, "--no-report"), bench.typical(*command)
     record = json.loads((bench.work / "amplicon/run.json").read_text())
     theirs = bench.typical("bash", "-c", PIPELINE, "pipeline", folder, THREADS)
     otus = len((bench.work / "table.tsv").read_text().splitlines()) - 1
-    row("input", "mrmc", "OTUs", "VSEARCH", "OTUs", "ratio", "report adds")
-    row(*["---"] * 7)
+    header("input", "mrmc", "OTUs", "VSEARCH", "OTUs", "ratio", "report adds")
     row(
         f"{title}: {record['reads_in']:,} pairs, {record['distinct_sequences']:,} distinct",
         ours,
@@ -92,10 +91,9 @@ def report(bench: Bench) -> None:
     dealt = [bench.work / f"dealt/s{sample}.fa" for sample in range(1000)]
     for sample, path in enumerate(dealt):
         path.write_bytes(b">".join([b"", *records[sample::1000]]))
-    row("input", "without the report", "with it", "report.html")
-    row(*["---"] * 4)
+    header("input", "without the report", "with it", "report.html")
     for title, files in (("Sogin 53R", [bench.data / "amplicon/sogin/53R.fasta.gz"]), ("1,000 samples", dealt)):
-        command = MRMC, "cluster", *files, "-o", "report", "--force", "--threads", THREADS
+        command = MRMC, "cluster", *files, *into("report")
         times = bench.typical(*command, "--no-report"), bench.typical(*command)
         row(title, *times, f"{(bench.work / 'report/report.html').stat().st_size / 1e3:,.0f} kB")
 

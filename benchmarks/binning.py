@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from harness import MRMC, THREADS, Bench, main, row
+from harness import MRMC, Bench, header, into, main, row
 
 import mrmc
 
@@ -75,12 +75,6 @@ def kmeans_ari(folder: Path) -> float:
     return adjusted_rand_score(sources, labels)
 
 
-def header(*names: str) -> None:
-    print()
-    row(*names)
-    row(*["---"] * len(names))
-
-
 def spread(values, digits: int) -> str:
     return f"{np.mean(values):.{digits}f} ({min(values):.{digits}f} to {max(values):.{digits}f})"
 
@@ -122,7 +116,7 @@ def speed(bench: Bench) -> None:
     genomes, first = genome_files(bench, SAMPLES["S3"][0]), None
     for reads in (50_000, 1_000_000):
         folder = bench.simulated(f"S3_{reads}", "shotgun", *genomes, "--reads", reads)
-        timing = bench.typical(MRMC, "bin", folder / "reads.fasta", "-o", "bins", "--force", "--threads", THREADS)
+        timing = bench.typical(MRMC, "bin", folder / "reads.fasta", *into("bins"))
         if first:
             ratio = f"{timing.seconds / first.seconds:.1f}x the time of 50,000"
         else:

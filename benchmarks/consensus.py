@@ -4,14 +4,14 @@ import math
 from pathlib import Path
 
 import numpy as np
-from harness import HERE, MRMC, THREADS, Bench, Timing, main, row
+from harness import HERE, MRMC, Bench, Timing, header, into, main, row
 
 # The peer's work: k 2-6 and 300 resamples of 80% of the samples, on all features, and nothing more.
 BARE = ("--no-pca", "--no-null", "--no-report", "--transform", "none", "--keep-outliers")
 
 
 def ours(bench: Bench, table: Path, *options: object) -> Timing:
-    return bench.typical(MRMC, "consensus", table, "-o", "consensus", "--force", "--threads", THREADS, *options)
+    return bench.typical(MRMC, "consensus", table, *into("consensus"), *options)
 
 
 def compare(bench: Bench, table: Path, algorithm: str, peer_algorithm: str, patience: int = 100) -> Timing:
@@ -30,8 +30,7 @@ def compare(bench: Bench, table: Path, algorithm: str, peer_algorithm: str, pati
 
 
 def heading() -> None:
-    row("table", "work", "mrmc", "ConsensusClusterPlus", "ratio")
-    row(*["---"] * 5)
+    header("table", "work", "mrmc", "ConsensusClusterPlus", "ratio")
 
 
 def made_up(bench: Bench, samples: int, features: int, genotypes: bool = False) -> Path:
@@ -66,8 +65,7 @@ def thousand(bench: Bench) -> None:
 
 
 def large(bench: Bench) -> None:
-    row("table", "the whole default run")
-    row("---", "---")
+    header("table", "the whole default run")
     for table in (made_up(bench, 940, 100_000, genotypes=True), made_up(bench, 10_000, 1000)):
         row(table.stem, ours(bench, table))
 

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 import pandas as pd
-from harness import HERE, Bench, main, row
+from harness import HERE, Bench, header, main, row
 from sklearn.metrics import adjusted_rand_score
 
 from mrmc import consensus_cluster
@@ -24,8 +24,7 @@ def agreement(classes: pd.Series, assignments: pd.DataFrame, k: int) -> float:
 
 def labelled(bench: Bench) -> None:
     """Default settings against ConsensusClusterPlus's k-means, whose results are kept in the work folder."""
-    row("table", "classes", "mrmc", "mrmc, seeds 1 to 5", "ConsensusClusterPlus", "best k")
-    row(*["---"] * 6)
+    header("table", "classes", "mrmc", "mrmc, seeds 1 to 5", "ConsensusClusterPlus", "best k")
     scores = []
     for name in TABLES:
         table, classes = bench.data / "tables" / f"{name}.tsv.gz", classes_of(bench, name)
@@ -87,8 +86,7 @@ def simulated(_: Bench) -> None:
         "three faint groups of 30": (3, lambda random: blobs(random, 90, 3, 0.35)),
         "five groups of 20": (5, lambda random: blobs(random, 100, 5, 1)),
     }
-    row("data", "true k", "right, of 20")
-    row(*["---"] * 3)
+    header("data", "true k", "right, of 20")
     for name, (k, make) in kinds.items():
         tables = (make(np.random.default_rng(100 + seed)) for seed in range(20))
         row(name, k, sum(consensus_cluster(table, samples_in_rows=True).best_k == k for table in tables))

@@ -7,7 +7,6 @@ import os
 import platform
 import shlex
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -24,12 +23,14 @@ TIMED_OUT = 124
 class Timing(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float = 0
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB" if self.seconds < math.inf else "stopped"
 
     def then(self, later: "Timing") -> "Timing":
-        return Timing(self.seconds + later.seconds, max(self.megabytes, later.megabytes))
+        megabytes = max(self.megabytes, later.megabytes)
+        return Timing(self.seconds + later.seconds, megabytes, self.cpu_seconds + later.cpu_seconds)
 
 
 class Bench:
@@ -53,36 +54,50 @@ class Bench:
         return self.work / name
 
     def time(self, *command: object) -> Timing:
-        """Wall time and the peak resident memory of the largest process."""
+        """Wall time, the peak resident memory of the largest process, and CPU time."""
         words = [str(word) for word in command]
-        if not shutil.which(words[0]):
-            sys.exit(f"{words[0]} is not installed.")
-        with tempfile.TemporaryFile() as log:
+        for program in (words[0], "time"):
+            if not shutil.which(program):
+                sys.exit(f"{program} is not installed.")
+        with tempfile.NamedTemporaryFile("r") as usage:
+            # A child of this process would start with our peak memory as its own. A child of GNU time does not.
+            timed = ["time", "--format", "%M %U %S", "--output", usage.name, *words]
             started = time.perf_counter()
-            process = subprocess.Popen(words, cwd=self.work, stdout=log, stderr=log)
-            _, status, usage = os.wait4(process.pid, 0)
+            done = subprocess.run(timed, cwd=self.work, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
             seconds = time.perf_counter() - started
-            if words[0] == "timeout" and os.waitstatus_to_exitcode(status) == TIMED_OUT:
+            if words[0] == "timeout" and done.returncode == TIMED_OUT:
                 return Timing(math.inf, 0)
-            if status:
-                log.seek(0)
-                sys.exit(f"{shlex.join(words)} failed:\n{log.read().decode()[-2000:]}")
-        return Timing(seconds, usage.ru_maxrss / 1024)
+            if done.returncode:
+                sys.exit(f"{shlex.join(words)} failed:\n{done.stdout.decode()[-2000:]}")
+            kilobytes, user, system = map(float, usage.read().split())
+        return Timing(seconds, kilobytes / 1024, user + system)
 
     def typical(self, *command: object) -> Timing:
         """A command of under 10 s runs three more times and gives their median; a longer one runs once."""
         first = self.time(*command)
         if first.seconds >= 10:
             return first
-        runs = [self.time(*command) for _ in range(3)]
-        return Timing(statistics.median(run.seconds for run in runs), max(run.megabytes for run in runs))
+        runs = sorted(self.time(*command) for _ in range(3))
+        return runs[1]._replace(megabytes=max(run.megabytes for run in runs))
 
 
 def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
 
-def main(*cases) -> None:
+def header(*names: str) -> None:
+    print()
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def into(folder: str) -> tuple[object, ...]:
+    """The options that send a command's result to `folder`, each time it runs."""
+    return "-o", folder, "--force", "--threads", THREADS
+
+
+def main(*cases, columns: tuple[str, ...] = ()) -> None:
+    """With `columns`, the cases add their rows to one table."""
     by_name = {case.__name__: case for case in cases}
     parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(by_name)} (default: all)")
@@ -92,5 +107,7 @@ def main(*cases) -> None:
     settings.work.mkdir(parents=True, exist_ok=True)
     print(f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
     bench = Bench(settings.data.resolve(), settings.work.resolve())
+    if columns:
+        header(*columns)
     for name in settings.cases or by_name:
         by_name[name](bench)

@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
-from harness import THREADS, Bench, main, row
+from harness import THREADS, Bench, header, main, row
 from read_sets import public
 
 import mrmc
@@ -58,7 +58,7 @@ def compare(bench: Bench, name: str, reads: Path, most: int) -> None:
 
 
 def mcc(bench: Bench) -> None:
-    row("input", "mrmc opti", "mrmc greedy", "OptiClust, given the pairs", "VSEARCH", "CD-HIT")
+    header("input", "mrmc opti", "mrmc greedy", "OptiClust, given the pairs", "VSEARCH", "CD-HIT")
     compare(bench, "MiSeq SOP, R1", public(bench, "sop.fastq"), 10_000)
     compare(bench, "BioMarKs50k", public(bench, "biomarks.fasta"), 8_000)
 

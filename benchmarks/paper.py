@@ -4,8 +4,8 @@ import logging
 from pathlib import Path
 
 import numpy as np
-from binning import SAMPLES, binned, community, header
-from harness import Bench, main, row
+from binning import SAMPLES, binned, community
+from harness import Bench, header, main, row
 
 import mrmc
 from mrmc.evaluation.scores import agreement
