@@ -58,7 +58,7 @@ def main() -> None:
     # A plain `kill` cleans up as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        cli()
+        cli(obj={"owns_process": True})
     except SystemExit as stop:
         sys.stdout.flush()
         sys.stderr.flush()

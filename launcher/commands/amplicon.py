@@ -5,6 +5,7 @@ import click
 import mrmc
 from mrmc.amplicon.settings import LABELS, UNMERGED, Steps
 from mrmc.launcher import options
+from mrmc.launcher.supervisor import supervise
 from mrmc.settings import LINKS, METHODS, STRANDS
 
 
@@ -46,4 +47,5 @@ def command(**given: Any) -> None:
     READS are folders of FASTQ files as the sequencer wrote them, or files. Primers are trimmed, pairs merged,
     and poor reads and chimeras dropped.
     """
+    supervise(given["output"])
     mrmc.process_amplicons(**given)

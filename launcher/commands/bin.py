@@ -4,6 +4,7 @@ import click
 
 import mrmc
 from mrmc.launcher import options
+from mrmc.launcher.supervisor import supervise
 
 
 @click.command("bin")
@@ -21,4 +22,5 @@ def command(**settings: Any) -> None:
     READS are FASTA or FASTQ files, plain or compressed, and are binned together. Mates stay together, whether
     in files named as a pair (_R1 and _R2, or _1 and _2) or interleaved in one.
     """
+    supervise(settings["output"])
     mrmc.bin_reads(**settings)

@@ -6,6 +6,7 @@ import click
 import mrmc
 from mrmc.launcher import options
 from mrmc.launcher.commands.pig import engine_options
+from mrmc.launcher.supervisor import supervise
 from mrmc.settings import ESTIMATORS, LINKS, METHODS, STRANDS, Settings
 
 
@@ -55,6 +56,7 @@ def command(reads: tuple[str, ...], output: str, engine: str, reducers: int | No
             raise click.UsageError(
                 "URIs, --reducers, --queue, --python, --ship and -D need --engine local or mapreduce."
             )
+        supervise(output)
         mrmc.cluster_reads(reads, output, **given)
         return
 

@@ -6,6 +6,7 @@ import click
 import mrmc
 from mrmc.consensus.settings import ALGORITHMS, CHOICES, LINKAGES, Settings
 from mrmc.launcher import options
+from mrmc.launcher.supervisor import supervise
 
 PLUGIN = "FILE.py:FUNCTION"
 
@@ -56,4 +57,5 @@ def command(**settings: Any) -> None:
 
     TABLE is TSV, CSV, xlsx, GCT, a GEO series matrix or BIOM, compressed or not.
     """
+    supervise(settings["output"])
     mrmc.consensus_cluster(**settings)

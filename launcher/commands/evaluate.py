@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 import mrmc
+from mrmc.launcher.supervisor import supervise
 from mrmc.output.cells import text_cell
 
 DECIMALS = {"w_acc": 2, "w_sim": 2, "w_sim_error": 2, "ari": 4, "completeness": 4, "mcc": 4}
@@ -28,6 +29,7 @@ def command(form: str, **settings: Any) -> None:
 
     RESULTS are mrmc result folders or their tables, .uc files of USEARCH or VSEARCH, and .clstr files of CD-HIT.
     """
+    supervise()
     scores = [dataclasses.asdict(one) for one in mrmc.evaluate(**settings)]
     if form == "json":
         click.echo(json.dumps(scores, indent=2))

@@ -4,6 +4,7 @@ import click
 
 import mrmc
 from mrmc.launcher import options
+from mrmc.launcher.supervisor import supervise
 
 
 @click.group("simulate")
@@ -27,6 +28,7 @@ def command() -> None:
 @options.force
 def amplicons(**settings: Any) -> None:
     """Amplicon reads from the sequences in REFERENCES, or from made-up species."""
+    supervise(settings["output"])
     mrmc.simulate_amplicons(**settings)
 
 
@@ -48,4 +50,5 @@ def _ratios(text: str) -> list[float]:
 @options.force
 def shotgun(**settings: Any) -> None:
     """Whole-metagenome reads from GENOMES, one FASTA file for each organism."""
+    supervise(settings["output"])
     mrmc.simulate_shotgun(**settings)

@@ -1,6 +1,5 @@
 """OTUs that exist before a run: those of an earlier result, or given sequences."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -13,7 +12,7 @@ import numpy as np
 
 from mrmc.errors import DataError, UsageError
 from mrmc.output.cells import FORMULA_MARKS
-from mrmc.output.folder import FORMAT_VERSION, RUN_RECORD
+from mrmc.output.folder import RUN_RECORD, read_run_record
 from mrmc.reads.files import AnyPath, read_batches
 from mrmc.reads.pool import Records
 from mrmc.result import LEFT_OUT, Reason
@@ -90,13 +89,9 @@ def read_known(add_to: AnyPath | None, reference: AnyPath | None, settings: Sett
 
 
 def _run_record(folder: AnyPath) -> dict[str, Any]:
-    try:
-        record = json.loads(Path(folder, RUN_RECORD).read_bytes())
-        version, _ = int(record["format"]), record["parameters"]
-    except (OSError, ValueError, KeyError, TypeError):
-        raise DataError(f"{folder} is not an mrmc result: it has no readable {RUN_RECORD}. Check the path.") from None
-    if version > FORMAT_VERSION:
-        raise DataError(f"{folder} has format {version}, and this mrmc reads up to {FORMAT_VERSION}. Upgrade mrmc.")
+    record = read_run_record(folder)
+    if not record or not {"command", "parameters"} <= record.keys():
+        raise DataError(f"{folder} is not an mrmc result: it has no readable {RUN_RECORD}. Check the path.")
     return record
 
 

@@ -1,24 +1,34 @@
 """A result folder appears whole or not at all, and replaces nothing but an earlier result."""
 
 import ctypes
+import errno
+import fcntl
+import hashlib
 import json
 import os
 import platform
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from mrmc import __version__
-from mrmc.errors import SetupError
+from mrmc.errors import DataError, SetupError
 
 RUN_RECORD = "run.json"
 FORMAT_VERSION = 1
 # File browsers leave these in any folder that they show.
 LITTER = {".DS_Store", "Thumbs.db"}
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
+# Where a result waits while it is replaced in two steps.
+EARLIER = "earlier"
+NO_ROOM: dict[Any, str] = {
+    errno.ENOSPC: "Free some space, or name a folder on another disk.",
+    errno.EDQUOT: "Free some space, or name a folder on another disk.",
+    errno.EFBIG: "Raise `ulimit -f`, or name a folder on another disk.",
+}
 
 
 @contextmanager
@@ -26,18 +36,25 @@ def result_folder(path: str | os.PathLike[str], force: bool = False) -> Iterator
     """Yield a hidden draft folder, which becomes `path` if the block succeeds."""
     target = Path(path).resolve()
     check_replaceable(target, force)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".mrmc-draft-{os.urandom(6).hex()}")
-    draft.mkdir()
-    try:
+    with _explaining_no_room(target), _workroom(target) as room:
+        check_replaceable(target, force)  # a result may have come, or come back
+        draft = room / os.urandom(6).hex()
+        draft.mkdir()
         yield draft
         check_replaceable(target, force)
         if force and target.exists():
             _swap(draft, target)
         else:
-            draft.rename(target)  # fails if another run has just filled it
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+            draft.rename(target)  # fails if a run on another machine has just filled it
+
+
+def remove_abandoned_draft(path: str | os.PathLike[str]) -> None:
+    """Clear away what a killed run on `path` has left, unless another run is at work there."""
+    target = Path(path).resolve()
+    with suppress(SetupError, OSError):
+        if _room_for(target).exists():
+            with _workroom(target):
+                pass
 
 
 def check_replaceable(path: str | os.PathLike[str], force: bool) -> None:
@@ -47,11 +64,7 @@ def check_replaceable(path: str | os.PathLike[str], force: bool) -> None:
         raise SetupError(f"{target} is the current folder. Name a new folder for the result.")
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return
-    try:
-        record = json.loads((target / RUN_RECORD).read_bytes())
-        written = set(record["files"]) if record["program"] == "mrmc" else set()
-    except (OSError, ValueError, KeyError, TypeError):
-        written = set()
+    written = set((read_run_record(target) or {}).get("files") or ())
     if not written:
         raise SetupError(f"{target} exists and is not an mrmc result. Name another folder.")
     if foreign := sorted(set(_files(target)) - written):
@@ -74,6 +87,20 @@ def write_run_record(folder: Path, command: str, **facts: Any) -> None:
     (folder / RUN_RECORD).write_text(json.dumps(record, indent=2, default=_plain) + "\n")
 
 
+def read_run_record(folder: str | os.PathLike[str]) -> dict[str, Any] | None:
+    """A folder's run.json, or None if it has none of mrmc's. Raises if it is of a later format."""
+    try:
+        record = json.loads(Path(folder, RUN_RECORD).read_bytes())
+        if record["program"] != "mrmc":
+            return None
+        version = int(record["format"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    if version > FORMAT_VERSION:
+        raise DataError(f"{folder} has format {version}, and this mrmc reads up to {FORMAT_VERSION}. Upgrade mrmc.")
+    return record
+
+
 def _plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
@@ -83,15 +110,72 @@ def _files(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in found]
 
 
+def _room_for(target: Path) -> Path:
+    """Each machine has its own, since its locks may not reach the others."""
+    owner = repr((platform.node(), os.getuid(), target.name))
+    return target.with_name(f".mrmc-draft-{hashlib.sha1(owner.encode()).hexdigest()[:12]}")
+
+
+@contextmanager
+def _workroom(target: Path) -> Iterator[Path]:
+    """An empty folder beside `target`, which one run holds at a time. The lock ends with the process."""
+    room = _room_for(target)
+    try:
+        room.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise
+        raise SetupError(f"Cannot write {target}: {error.strerror}. Name another folder.") from error
+    with ExitStack() as stack:
+        try:
+            stack.callback(os.close, handle := os.open(room, os.O_RDONLY | os.O_NOFOLLOW))
+            _lock(handle)
+            is_ours = os.path.samestat(os.fstat(handle), room.stat())
+        except (BlockingIOError, FileNotFoundError):
+            is_ours = False
+        if not is_ours:
+            raise SetupError(f"Another run is writing {target}. Wait for it, or name another folder.")
+        stack.callback(shutil.rmtree, room, ignore_errors=True)
+        _clear(room, target)
+        yield room
+
+
+def _lock(handle: int) -> None:
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise
+    except OSError:
+        pass  # A file system without locks: the later run clears the earlier one's draft, and that one fails.
+
+
+def _clear(room: Path, target: Path) -> None:
+    if (room / EARLIER).exists() and not target.exists():
+        (room / EARLIER).rename(target)
+    for left in list(room.iterdir()):
+        # Renamed first, so that no run can publish it half deleted.
+        shutil.rmtree(left.rename(room / os.urandom(6).hex()), ignore_errors=True)
+
+
+@contextmanager
+def _explaining_no_room(target: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise SetupError(f"{target} was not written: {os.strerror(error.errno)}. {NO_ROOM[error.errno]}") from error
+
+
 def _swap(draft: Path, target: Path) -> None:
     """In one step where the system can, so that even a killed run leaves a result at `target`."""
     exchange = getattr(ctypes.CDLL(None), "renameat2", None)
     if exchange and exchange(AT_FDCWD, bytes(draft), AT_FDCWD, bytes(target), RENAME_EXCHANGE) == 0:
         return
-    earlier = target.rename(draft.with_name(draft.name.replace("draft", "earlier")))
+    earlier = draft.with_name(EARLIER)
     try:
+        target.rename(earlier)
         draft.rename(target)
-    except BaseException:
-        earlier.rename(target)
-        raise
-    earlier.rename(draft)
+    finally:
+        if earlier.exists():
+            earlier.rename(draft if target.exists() else target)
