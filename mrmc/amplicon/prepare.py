@@ -23,7 +23,7 @@ from mrmc.reads.letters import turned
 from mrmc.reads.merge import expected_errors, find_ambiguous, merge_pairs
 from mrmc.reads.parser import Batch
 from mrmc.reads.pool import Distinct, Reads, pool_batches
-from mrmc.reads.qualities import Scored, read_mates, read_scored
+from mrmc.reads.qualities import Previews, Scored, read_mates
 from mrmc.result import Reason
 from mrmc.texts import Texts
 from mrmc.threads import in_parallel
@@ -42,14 +42,14 @@ class Chunk(NamedTuple):
     has_primers: list[bool]  # for each mate's file
 
 
-def choose_primers(samples: Samples, choice: str) -> list[Primer]:
+def choose_primers(samples: Samples, choice: str, files: Previews) -> list[Primer]:
     if choice.lower() != "auto":
         return [] if choice.lower() == "none" else named_primers(choice)
     lanes = sorted((lane for lanes in samples.values() for lane in lanes), key=lambda lane: lane.forward.stat().st_size)
     lanes = lanes[:: -max(1, len(lanes) // LANES_LOOKED_AT)][:LANES_LOOKED_AT]
 
     def starts_in(lane: Lane) -> list[Texts]:
-        batches = filter(None, (next(read_scored(path), None) for path in lane if path))
+        batches = filter(None, (files.first_batch(path) for path in lane if path))
         starts = [batch.sequences.take(slice(READS_LOOKED_AT)).compact() for batch in batches]
         return starts if lane.reverse else starts + [backwards(without_read_through(reads, [])) for reads in starts]
 
@@ -58,14 +58,14 @@ def choose_primers(samples: Samples, choice: str) -> list[Primer]:
 
 
 def prepare(
-    samples: Samples, primers: list[Primer], steps: Steps, both_strands: bool
+    samples: Samples, primers: list[Primer], steps: Steps, both_strands: bool, files: Previews
 ) -> tuple[Reads, Distinct, np.ndarray]:
     """The reads, their distinct sequences, and each read's Reason."""
     reasons = []
 
     def batches() -> Iterator[tuple[int, Batch]]:
         for sample, batch, reason in in_parallel(
-            lambda chunk: _clean(chunk, primers, steps), _chunks(samples, primers)
+            lambda chunk: _clean(chunk, primers, steps), _chunks(samples, primers, files)
         ):
             reasons.append(reason)
             yield sample, batch
@@ -76,11 +76,11 @@ def prepare(
     return _labelled(reads, steps.labels) if steps.labels else reads, distinct, np.concatenate(reasons)
 
 
-def _chunks(samples: Samples, primers: list[Primer]) -> Iterator[Chunk]:
+def _chunks(samples: Samples, primers: list[Primer], files: Previews) -> Iterator[Chunk]:
     for sample, lanes in enumerate(samples.values()):
         for lane in lanes:
             has_primers: list[bool] = []
-            for mates in read_mates(*lane):
+            for mates in read_mates(*lane, files.read):
                 has_primers = has_primers or [
                     bool(np.mean(at_start(mate.sequences, primers).pattern >= 0) >= SHARE_WITH_PRIMERS)
                     for mate in mates

@@ -23,6 +23,7 @@ from mrmc.output.folder import result_folder
 from mrmc.progress import Stages, log
 from mrmc.reads.files import AnyPath
 from mrmc.reads.layout import Layout, lay_out, read_manifest
+from mrmc.reads.qualities import Previews
 from mrmc.result import Call, Clustering, Reason
 from mrmc.settings import Number, Settings
 from mrmc.threads import use_threads
@@ -80,9 +81,10 @@ def process_amplicons(
         if classifier := Classifier(taxonomy, steps.confidence) if taxonomy else None:
             classifier.check_names(taxa)
         with stages.timed("prepare"):
-            primers = choose_primers(layout.samples, steps.primers)
+            files = Previews()
+            primers = choose_primers(layout.samples, steps.primers, files)
             log.info(f"Primers: {', '.join(primer.name for primer in primers) or 'none to trim'}.")
-            pooled, distinct, reasons = prepare(layout.samples, primers, steps, settings.both_strands)
+            pooled, distinct, reasons = prepare(layout.samples, primers, steps, settings.both_strands, files)
         check_limits(pooled, distinct, settings)
         features = Features.of(distinct, settings, known)
         _find_features(features, steps, stages)

@@ -1,16 +1,15 @@
 """What stays together: a read, a pair of mates or a contig is one fragment, made of one or more stretches."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
 from mrmc.binning.pieces import MOST_SPAN
 from mrmc.reads.distinct import Dereplicator
+from mrmc.reads.layout import named_as_mates
 from mrmc.reads.pool import Reads
 from mrmc.texts import Texts
 
-FIRST_OF_PAIR = re.compile(r"(.*(?:^|[._-])R?)1((?:_001)?(?:[._-][A-Za-z].*)?)")
 SLASH, DOT, ONE, TWO = b"/.12"
 NO_MATE = -1
 
@@ -25,10 +24,8 @@ class Fragments(NamedTuple):
 
 def find_mates(reads: Reads) -> np.ndarray:
     """Each read's mate. Mates share an id, and lie in files named as a pair or, told apart, in one file."""
-    mate, partners = np.full(reads.ids.size, NO_MATE), {}
-    for first, name in enumerate(reads.sample_names):
-        if (parts := FIRST_OF_PAIR.fullmatch(name)) and (other := f"{parts[1]}2{parts[2]}") in reads.sample_names:
-            partners[reads.sample_names.index(other)] = first
+    mate, number = np.full(reads.ids.size, NO_MATE), {name: i for i, name in enumerate(reads.sample_names)}
+    partners = {number[second]: number[first.string] for first, second in named_as_mates(number)}
     bounds = np.searchsorted(reads.sample, np.arange(len(reads.sample_names) + 1))
     for sample in set(range(len(reads.sample_names))) - set(partners.values()):
         rows = np.concatenate([np.arange(*bounds[s : s + 2]) for s in sorted({sample, partners.get(sample, sample)})])

@@ -20,12 +20,12 @@ from mrmc.consensus.result import Consensus
 from mrmc.consensus.settings import Plugin, Settings
 from mrmc.consensus.write import write_result
 from mrmc.errors import DataError, UsageError
+from mrmc.inputs import AnyPath
 from mrmc.machine import require_memory
 from mrmc.output.folder import check_replaceable
 from mrmc.progress import Progress, Stages, log
 from mrmc.tables.annotations import as_annotations, read_names
 from mrmc.tables.read import as_table, read_table
-from mrmc.tables.rows import AnyPath
 from mrmc.tables.table import Table, chosen, some
 from mrmc.threads import in_parallel, thread_count, use_threads
 

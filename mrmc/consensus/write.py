@@ -14,10 +14,10 @@ from mrmc.consensus.markers import Marker
 from mrmc.consensus.null import Evidence
 from mrmc.consensus.recommend import is_supported
 from mrmc.consensus.result import Consensus, Split
+from mrmc.inputs import AnyPath
 from mrmc.output.cells import text_cell
 from mrmc.output.folder import result_folder, write_run_record
 from mrmc.progress import Stages
-from mrmc.tables.rows import AnyPath
 
 # The heatmap and its table show at most this many samples, evenly spaced along its order.
 MOST_SHOWN = 2000

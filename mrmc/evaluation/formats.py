@@ -1,24 +1,32 @@
 """Clusterings from mrmc, USEARCH or VSEARCH (.uc) and CD-HIT (.clstr), and tables of truth."""
 
-import io
+import codecs
 import json
 import re
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import chain, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
-from xopen import xopen
 
 from mrmc.errors import DataError
-from mrmc.output.cells import FORMULA_MARKS
+from mrmc.inputs import opened
 from mrmc.output.folder import RUN_RECORD
+from mrmc.tables.rows import Row, as_text, find_header, name_in, read_rows
 
 TABLES = ("clusters.tsv", "greedy.tsv", "hierarchical.tsv")
 SIZE_TAG = re.compile(r";size=(\d+)(?:;$|(?=;)|$)")
-UC_LINE = re.compile(r"([SHCNL])\t(\d+|\*)\t(?:[^\t]*\t){6} *(\S+)[^\t]*\t.*")
+UC_LINE = re.compile(r"([SHCNL])\t(\d+|\*)\t(?:[^\t]*\t){6} *(\S+)[^\t]*\t")
 CLSTR_LINE = re.compile(r"\d+\t\d+(?:nt|aa), >(.*)\.\.\. (?:\*|at .*%)")
 # CD-HIT cuts labels to this length unless it is run with -d 0.
 CLSTR_WIDTH = 19
+USED_COLUMN = re.compile(r"read_id|sample|size|source|cluster(_[\d.]+)?")
+# Programs copy ids byte for byte from reads, whose headers may be in any encoding.
+ID_ERRORS = "backslashreplace"
+ROWS_PER_BLOCK = 512
 
 
 class Clusters(NamedTuple):
@@ -33,26 +41,34 @@ def read_clusters(path: Path) -> list[Clusters]:
         if not (tables := [path / name for name in TABLES if (path / name).exists()]):
             raise DataError(f"{path} holds no {' or '.join(TABLES)}. Name an mrmc result, or a .uc or .clstr file.")
         return [one for table in tables for one in read_clusters(table)]
-    text = _text(path)
-    if text.lstrip().startswith(">Cluster"):
-        return [_from_clstr(text, path)]
-    if re.match(r"\s*(#.*\n)*[SHCNL]\t", text):
-        return [Clusters(str(path), _from_uc(text, path))]
-    table = _table(text, path)
+    with opened(path) as file:
+        start = file.peek().removeprefix(codecs.BOM_UTF8).lstrip()
+        if start.startswith(b">Cluster"):
+            return [_from_clstr(as_text(file, ID_ERRORS), path)]
+        if re.match(rb"(#.*\n)*[SHCNL]\t", start):
+            return [Clusters(str(path), _from_uc(as_text(file, ID_ERRORS), path))]
+        if start.startswith(b">"):
+            raise DataError(f"{path} is not a .uc or .clstr file: it holds reads, which go after --reads.")
+        sheet = find_header(read_rows(file, path, [], ID_ERRORS), path)
+        table = _table(sheet.header, sheet.body, path)
     if not {"read_id", "cluster"} <= set(table):
         raise DataError(f"{path} is not a .uc or .clstr file, nor a table with the columns read_id and cluster.")
     rows = _with_sizes(table, path)
-    levels = [column for column in table if column == "cluster" or re.fullmatch(r"cluster_[\d.]+", column)]
+    levels = [column for column in table if column.startswith("cluster")]
     return [Clusters(str(path) + (f":{c}" if c != "cluster" else ""), rows.assign(cluster=table[c])) for c in levels]
 
 
 def read_truth(path: Path) -> pd.DataFrame:
     """The columns read_id, source and perhaps sample: by those names, or the only two."""
-    table = _table(_text(path), path)
-    if not {"read_id", "source"} <= set(table):
-        if table.shape[1] != 2 or "sample" in table:
+    with opened(path) as file:
+        sheet = find_header(read_rows(file, path, []), path)
+        names = set(map(str.lower, sheet.header))
+        if {"read_id", "source"} <= names:
+            table = _table(sheet.header, sheet.body, path)
+        elif len(sheet.header) == 2 and "sample" not in names:
+            table = _table(["read_id", "source"], chain([Row(0, sheet.header)], sheet.body), path)
+        else:
             raise DataError(f"{path} needs the columns read_id and source, or just two columns: a read and its source.")
-        table = _table(_text(path), path, names=["read_id", "source"])
     table = table[table.source != ""]
     return table.assign(read_id=plain_ids(table.read_id)).filter(["read_id", "sample", "source"])
 
@@ -71,45 +87,23 @@ def plain_ids(ids: pd.Series) -> pd.Series:
     return pd.Series([SIZE_TAG.sub("", name) if ";" in name else name for name in ids.tolist()], ids.index, object)
 
 
-def _text(path: Path) -> str:
-    if not path.exists():
-        raise DataError(f"{path} does not exist. Check the path.")
-    try:
-        with xopen(path, "rt", encoding="utf-8-sig", errors="replace", threads=0) as file:
-            text = file.read()
-    except Exception as error:  # each decompressor has errors of its own
-        raise DataError(f"{path} cannot be read ({error}). Copy or download it again.") from error
-    if not text.strip() or "\0" in text:
-        raise DataError(f"{path} is {'UTF-16 or binary. Give plain text' if text.strip() else 'empty. Check it'}.")
-    return text
+def _table(header: list[str], rows: Iterator[Row], path: Path) -> pd.DataFrame:
+    """The columns that are of use, as text. Equal cells share one string."""
+    names = [name.lower() for name in header]
+    columns: dict[str, list[str]] = {name: [] for name in names if USED_COLUMN.fullmatch(name)}
+    if repeated := [name for name in columns if names.count(name) > 1]:
+        raise DataError(f"{path} has two columns named {repeated[0]!r}. Rename one.")
+    shared_name = cache(name_in)
+    while block := [row.cells for row in islice(rows, ROWS_PER_BLOCK)]:
+        for name, column in columns.items():
+            column += map(name_in if name == "read_id" else shared_name, map(itemgetter(names.index(name)), block))
+    return pd.DataFrame(columns, dtype=object)
 
 
-def _table(text: str, path: Path, names: list[str] | None = None) -> pd.DataFrame:
-    first = text.lstrip().partition("\n")[0]
-    separator = next((mark for mark in "\t,;" if mark in first), r"\s+")
-    try:
-        cells = pd.read_csv(io.StringIO(text), sep=separator, header=None, dtype=object, na_filter=False)
-    except pd.errors.ParserError as error:
-        raise DataError(f"{path} is not a table whose rows are all as wide: {str(error).strip()}") from error
-    cells = cells.apply(lambda column: pd.Series(map(_plain_cell, column.tolist()), dtype=object))
-    cells = cells.loc[(cells != "").any(axis=1), (cells != "").any()]
-    if names:
-        return cells.set_axis(names, axis=1)
-    table = cells[1:].set_axis([name.lower() for name in cells[:1].to_numpy().ravel()], axis=1).reset_index(drop=True)
-    if table.columns.has_duplicates and table.shape[1] > 2:
-        raise DataError(f"{path} has two columns named {table.columns[table.columns.duplicated()][0]!r}. Rename one.")
-    return table
-
-
-def _plain_cell(cell: str) -> str:
-    """Less the apostrophe that keeps a spreadsheet from running it."""
-    return cell[1:] if cell[:1] == "'" and cell[1:2] in tuple(FORMULA_MARKS) else cell.strip()
-
-
-def _from_uc(text: str, path: Path) -> pd.DataFrame:
+def _from_uc(lines: Iterable[str], path: Path) -> pd.DataFrame:
     rows, seeds, summaries = [], 0, 0
-    for number, line in enumerate(text.split("\n"), 1):
-        if found := UC_LINE.fullmatch(line):
+    for number, line in enumerate(lines, 1):
+        if found := UC_LINE.match(line):
             kind, cluster, label = found.groups()
             seeds, summaries = seeds + (kind == "S"), summaries + (kind == "C")
             if kind in "SHN":
@@ -121,9 +115,9 @@ def _from_uc(text: str, path: Path) -> pd.DataFrame:
     return _with_sizes(pd.DataFrame(rows, columns=["read_id", "cluster"], dtype=object), path)
 
 
-def _from_clstr(text: str, path: Path) -> Clusters:
+def _from_clstr(lines: Iterable[str], path: Path) -> Clusters:
     rows, cluster = [], ""
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, lines), 1):
         if line.startswith(">Cluster"):
             cluster = line
         elif found := CLSTR_LINE.fullmatch(line):
@@ -145,6 +139,6 @@ def _with_sizes(table: pd.DataFrame, path: Path) -> pd.DataFrame:
     else:
         sizes = pd.Series([tag[1] if (tag := SIZE_TAG.search(name)) else "1" for name in table.read_id], table.index)
     if wrong := [size for size in sizes.unique() if not re.fullmatch(r"[1-9]\d{0,12}", size)]:
-        raise DataError(f"{path} has the size {wrong[0]!r}, which is no count of reads. Is it cut short?")
+        raise DataError(f"{path} has the size {wrong[0]!r}, which is no count of reads. Write plain whole numbers.")
     rows = table.filter(["sample", "cluster"])
     return rows.assign(read_id=plain_ids(table.read_id), size=sizes.astype("int64"))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from mrmc.errors import DataError, UsageError
-from mrmc.evaluation.formats import Clusters, plain_ids, read_clusters, read_truth, recorded_inputs
+from mrmc.evaluation.formats import ID_ERRORS, Clusters, plain_ids, read_clusters, read_truth, recorded_inputs
 from mrmc.evaluation.scores import LEFT_OUT, agreement, clusters_holding
 from mrmc.evaluation.similarity import LONGEST, weighted_similarity
 from mrmc.progress import log
@@ -132,6 +132,6 @@ def _usable_inputs(result: Path) -> dict[str, Path]:
 
 def _read_sequences(*samples: tuple[str, Path]) -> tuple[pd.DataFrame, Texts]:
     reads, distinct = pool_files(dict(samples), both_strands=True)
-    ids = pd.Series([name.decode(errors="replace") for name in reads.ids.tolist()], dtype=object)
+    ids = pd.Series([name.decode(errors=ID_ERRORS) for name in reads.ids.tolist()], dtype=object)
     sample = np.array(reads.sample_names, object)[reads.sample]
     return pd.DataFrame({"read_id": plain_ids(ids), "sample": sample, "value": reads.sequence}), distinct.sequences

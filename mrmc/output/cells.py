@@ -1,12 +1,21 @@
-"""How a user's text goes into a tab-separated file."""
+"""How a user's text goes into a tab-separated file, and comes back."""
+
+import re
 
 FORMULA_MARKS = "=+-@"
+# A name that only looks guarded is guarded too, so that it comes back as it was.
+FORMULA = re.compile(rf"['\s]*[{re.escape(FORMULA_MARKS)}]")
 
 
 def text_cell(text: str) -> str:
     """Text that a spreadsheet would run gets a leading apostrophe; text that would break the row is quoted."""
-    if text.startswith(tuple(FORMULA_MARKS)):
+    if FORMULA.match(text):
         text = "'" + text
     if any(character in text for character in '\t\n\r"'):
         text = '"' + text.replace('"', '""') + '"'
     return text
+
+
+def unguarded(cell: str) -> str:
+    """Without the apostrophe that `text_cell` gave it."""
+    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mrmc.errors import DataError, UsageError
-from mrmc.output.cells import FORMULA_MARKS
+from mrmc.output.cells import unguarded
 from mrmc.output.folder import RUN_RECORD, read_run_record
 from mrmc.reads.files import AnyPath, read_batches
 from mrmc.reads.pool import Records
@@ -112,20 +112,17 @@ def _read_result(folder: Path) -> Known:
     record, (names, sequences) = _run_record(folder), _read_fasta(folder / "representatives.fasta")
     damaged = f"{folder / 'clusters.tsv'} does not agree with the rest of that result. Was it edited? Make it again."
 
-    def unescaped(cells: pd.Series) -> pd.Series:
-        return cells.str.replace(f"^'(?=[{re.escape(FORMULA_MARKS)}])", "", regex=True)
-
     def positions(cells: pd.Series, choices: list[str]) -> np.ndarray:
         codes, values = pd.factorize(cells)
         place = {name: i for i, name in enumerate(choices)} | {"": LEFT_OUT}
-        return np.array([place[name] for name in unescaped(pd.Series(values))])[codes]
+        return np.array([place[unguarded(name)] for name in values])[codes]
 
     try:
         rows = pd.read_csv(
             folder / "clusters.tsv", sep="\t", dtype=object, na_filter=False, encoding_errors="surrogateescape"
         )
         samples = list(record["samples"])
-        ids = Texts.of(unescaped(rows["read_id"]))
+        ids = Texts.of(map(unguarded, rows["read_id"].tolist()))
         records = Records(samples, ids, positions(rows["sample"], samples), rows["size"].to_numpy(np.int64))
         columns = [
             positions(rows["cluster"], names),

@@ -12,7 +12,7 @@ from mrmc.texts import SLACK, Texts, find_byte
 from mrmc.threads import in_parallel
 
 TAB, NEWLINE, QUOTE = b'\t\n"'
-IS_FORMULA_MARK = np.isin(np.arange(256), list(FORMULA_MARKS.encode()))
+MAY_START_FORMULA = np.isin(np.arange(256), list(f"'{FORMULA_MARKS}".encode()))
 ROWS_PER_BLOCK = 1 << 14
 
 
@@ -97,5 +97,5 @@ def _need_escaping(ids: Texts) -> np.ndarray:
     risky = np.empty(len(ids.starts), np.bool_)
     for i in range(len(risky)):
         start, stop = ids.starts[i], ids.starts[i] + ids.lengths[i]
-        risky[i] = IS_FORMULA_MARK[ids.data[start]] or find_byte(ids.data, QUOTE, start, stop) < stop
+        risky[i] = MAY_START_FORMULA[ids.data[start]] or find_byte(ids.data, QUOTE, start, stop) < stop
     return risky

@@ -2,21 +2,27 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from mrmc.errors import DataError, UsageError
-from mrmc.reads.files import AnyPath, sample_name
+from mrmc.inputs import AnyPath, opened
+from mrmc.reads.files import distinct_files, sample_name
+from mrmc.tables.rows import name_in, read_rows
 
 FASTQ = re.compile(r"\.(fastq|fq)(\.(gz|bgz|bz2|xz|zst))?$", re.IGNORECASE)
+# Mates come as FASTQ, under any extension. FASTA files marked R1 and R2 are as likely to be replicates.
+FASTA = re.compile(r"\.(fasta|fa|fna|fsa|fas|ffn)(\.\w+)?$", re.IGNORECASE)
 # The first that fits a file's name, less its extensions, applies.
 NAMINGS = [
     re.compile(r"(?P<name>.+?)(?P<number>_S\d+)?(?P<lane>_L\d{3})?_(?P<read>[RI][12])(?P<part>_\d{3})([._-]\D.*)?"),
-    re.compile(r"(?P<name>.+?)(?P<lane>_L\d{3})?[._-](?P<read>[RI][12])([._-][a-z][a-z._-]*)?"),
-    re.compile(r"(?P<name>.+?)(?P<lane>_L\d{3})?[._](?P<read>[12])"),
+    re.compile(r"(?P<name>.+?)(?P<lane>_L\d{3})?[._-](?P<read>[RI][12])([._-][a-z][a-z._-]*)?(_val_[12])?"),
+    re.compile(r"(?P<name>.+?)(?P<lane>_L\d{3})?[._](?P<read>[12])(_val_[12])?"),
 ]
+# Enough only where the reads' ids must confirm the pair.
+LOOSE_NAMING = re.compile(r"(?P<name>.*(^|[._-])R?)(?P<read>1)(_001)?([._-][A-Za-z].*)?")
 ARCHIVE_RUN = re.compile(r"[SED]RR\d+")
 
 
@@ -40,7 +46,7 @@ class _Name(NamedTuple):
     def of(cls, file_name: str) -> "_Name":
         stem = sample_name(file_name)
         match = next(filter(None, (naming.fullmatch(stem) for naming in NAMINGS)), None)
-        if not match or not FASTQ.search(file_name):
+        if not match or FASTA.search(file_name):
             return cls(stem)
         parts = match.groupdict("")
         return cls(parts["name"], parts["read"], parts.get("number", ""), parts["lane"] + parts.get("part", ""))
@@ -83,42 +89,52 @@ def lay_out(places: AnyPath | Iterable[AnyPath]) -> Layout:
 
 def read_manifest(path: AnyPath) -> Layout:
     """Rows of sample, file and perhaps mate file, under an optional header. Paths start from the manifest's folder."""
-    from mrmc.tables.rows import name_in, opened, read_rows
-
     with opened(path) as file:
         table = [list(map(name_in, row.cells)) for row in read_rows(file, path, [])]
     columns = [column for column in zip_longest(*table, fillvalue="") if any(column)]
-    rows = [[*row, "", ""][:3] for row in zip(*columns, strict=True) if any(row) and not row[0].startswith("#")]
     samples: dict[str, list[Lane]] = {}
-    for name, *cells in rows:
-        files = [Path(path).parent / Path(os.path.expandvars(cell)).expanduser() for cell in cells if cell]
-        if not samples and not any(listed.suffix or listed.is_file() for listed in files):  # a title or a header
-            continue
-        if not name or not cells[0]:
-            raise DataError(
-                f"{path}: the row of {name or cells[0]!r} needs a sample, then a file, in separate columns."
-            )
-        for listed in files:
-            if not listed.is_file():
-                raise DataError(f"{path} gives {listed} for the sample {name!r}, and that is no file. Check the path.")
-        samples.setdefault(name, []).append(Lane(*files))
+    skipped, folder = {}, Path(path).parent
+    for row in zip(*columns, strict=True):
+        name, *cells = [*row, "", ""][:3]
+        files = [_listed_file(folder, cell) for cell in cells if cell]
+        if name.startswith("#"):
+            skipped |= {str(listed): "its row starts with #" for listed in files if listed.is_file()}
+        elif samples or any(listed.suffix or listed.is_file() for listed in files):  # else a title or a header
+            if not name or not cells[0] or (name != cells[0] and FASTQ.search(name)):
+                raise DataError(
+                    f"{path}: the row of {name or cells[0]!r} needs a sample, then a file, in separate columns."
+                )
+            for listed in files:
+                if not listed.exists() or listed.is_dir():
+                    raise DataError(
+                        f"{path} gives {listed} for the sample {name!r}, and that is no file. Check the path."
+                    )
+            samples.setdefault(name, []).append(Lane(*files))
     if not samples:
         raise DataError(f"{path} lists no samples. Give a row for each: its name, its file, and the mate file if any.")
-    return _checked(Layout(samples, {}))
+    return _checked(Layout(samples, skipped))
+
+
+def named_as_mates(names: Collection[str]) -> Iterator[tuple[re.Match[str], str]]:
+    """Among file names less their extensions: each first mate's, taken apart, with its second mate's."""
+    for name in names:
+        for first in filter(None, (naming.fullmatch(name) for naming in [*NAMINGS, LOOSE_NAMING])):
+            end = first.end("read")
+            # Trim Galore repeats the mate's number.
+            second = name[: end - 1] + "2" + name[end:].replace("_val_1", "_val_2")
+            if first["read"] in ("R1", "1") and second in names:
+                yield first, second
+                break
 
 
 def refuse_mates(paths: Iterable[AnyPath]) -> None:
     """Clustering the two ends of a pair as two samples is never what was meant."""
-    seen: dict[tuple[str, str, str], AnyPath] = {}
-    for path in paths:
-        name = _Name.of(Path(path).name)
-        if name.read.startswith("R") or (name.read and ARCHIVE_RUN.fullmatch(name.sample)):
-            seen[name.sample, name.lane, name.read[-1]] = path
-    for (sample, lane, side), path in seen.items():
-        if side == "1" and (mate := seen.get((sample, lane, "2"))):
+    files = {sample_name(Path(path).name): path for path in paths if not FASTA.search(Path(path).name)}
+    for first, second in named_as_mates(files):
+        if first["read"] == "R1" or ARCHIVE_RUN.fullmatch(first["name"]):
             raise UsageError(
-                f"{path} and {mate} look like the two ends of paired reads. `mrmc amplicon` merges pairs and then "
-                "clusters them. If these are separate samples, rename them."
+                f"{files[first.string]} and {files[second]} look like the two ends of paired reads. `mrmc amplicon` "
+                "merges pairs and then clusters them. If these are separate samples, rename them."
             )
 
 
@@ -141,16 +157,16 @@ def _list_files(places: Iterable[AnyPath]) -> tuple[list[Path], dict[str, str]]:
     return files, skipped
 
 
+def _listed_file(folder: Path, cell: str) -> Path:
+    """As written if that exists, and else with ~ and variables expanded, as in QIIME's manifests."""
+    literal = folder / cell
+    return literal if literal.exists() else folder / os.path.expanduser(os.path.expandvars(cell))  # noqa: PTH111
+
+
 def _natural_order(path: Path) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
 
 
 def _checked(layout: Layout) -> Layout:
-    seen: dict[Path, Path] = {}
-    for path in (path for lanes in layout.samples.values() for lane in lanes for path in lane if path):
-        if not path.is_file():
-            raise DataError(f"{path} is not a regular file, and its start is read twice. Save it to a file first.")
-        if path.resolve() in seen:
-            raise DataError(f"{seen[path.resolve()]} and {path} are the same file. Give it once.")
-        seen[path.resolve()] = path
+    distinct_files(path for lanes in layout.samples.values() for lane in lanes for path in lane if path)
     return layout

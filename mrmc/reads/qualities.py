@@ -1,6 +1,7 @@
 """Reads with their qualities, and the mates of a pair side by side."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,12 +53,31 @@ def read_scored(path: Path) -> Iterator[Scored]:
         return
 
 
-def read_mates(forward: Path, reverse: Path | None) -> Iterator[tuple[Scored, ...]]:
+class Previews:
+    """Lets files be looked at before they are read. A pipe cannot start again, so its first batch is kept."""
+
+    def __init__(self) -> None:
+        self.begun: dict[Path, Iterator[Scored]] = {}
+
+    def first_batch(self, path: Path) -> Scored | None:
+        batches = read_scored(path)
+        first = next(batches, None)
+        if not path.is_file():
+            self.begun[path] = chain([first] if first else [], batches)
+        return first
+
+    def read(self, path: Path) -> Iterator[Scored]:
+        return self.begun.pop(path, None) or read_scored(path)
+
+
+def read_mates(
+    forward: Path, reverse: Path | None, read: Callable[[Path], Iterator[Scored]] = read_scored
+) -> Iterator[tuple[Scored, ...]]:
     """Batches of single reads, or of pairs whose names agree."""
     if reverse is None:
-        yield from zip(ahead(read_scored(forward)))
+        yield from zip(ahead(read(forward)))
         return
-    firsts, seconds = ahead(read_scored(forward)), ahead(read_scored(reverse))
+    firsts, seconds = ahead(read(forward)), ahead(read(reverse))
     first, second, done = next(firsts, None), next(seconds, None), 0
     advice = "Give the files as the sequencer wrote them; if they are not mates, list them in a --manifest."
     while first and second:

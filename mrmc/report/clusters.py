@@ -11,6 +11,7 @@ from mrmc.report.axes import ACROSS, UP, Axis, polyline
 from mrmc.report.diversity import OTUS_IN_ORDINATION, Diversity, diversity, ordinate
 from mrmc.report.page import COLOURS, REPORT, write_report
 from mrmc.result import LEFT_OUT, Clustering, Reason
+from mrmc.tables.numbers import number_in
 
 TEMPLATE = Path(__file__).with_name("clusters.html")
 LARGEST_LISTED, BARS, MOST_COLOURINGS = 15, 30, 20
@@ -82,7 +83,7 @@ def _ordination_plot(counts: np.ndarray) -> dict[str, Any] | None:
 def _colouring(name: str, texts: list[str]) -> dict[str, Any]:
     """A colour for each sample, and the legend. Many numbers get a scale from blue to orange."""
     values = [text for text, _ in Counter(filter(None, texts)).most_common()]
-    numbers = {text: number for text in values if (number := _number(text)) is not None}
+    numbers = {text: number for text in values if (number := number_in(text)) is not None and np.isfinite(number)}
     if len(numbers) > len(COLOURS) and len(numbers) >= len(values) - 1:
         ranked = sorted(numbers, key=numbers.__getitem__)
         shares = np.interp([numbers[text] for text in ranked], [numbers[ranked[0]], numbers[ranked[-1]]], [0, 1])
@@ -94,13 +95,6 @@ def _colouring(name: str, texts: list[str]) -> dict[str, Any]:
         colour = dict(zip(keys, COLOURS, strict=False))
     legend = [(key, colour[key]) for key in keys] + [("other or unknown", GREY)] * any(t not in colour for t in texts)
     return {"name": name, "colours": [colour.get(text, GREY) for text in texts], "legend": legend}
-
-
-def _number(text: str) -> float | None:
-    try:
-        return float(text) if np.isfinite(float(text)) else None
-    except ValueError:
-        return None
 
 
 def _methods(result: Clustering) -> str:

@@ -7,8 +7,9 @@ from itertools import chain, islice
 from typing import Any
 
 from mrmc.errors import DataError
+from mrmc.inputs import AnyPath, opened
 from mrmc.progress import log
-from mrmc.tables.rows import AnyPath, Row, as_text, find_header, name_in, opened, read_rows
+from mrmc.tables.rows import Row, as_seen, as_text, find_header, name_in, read_rows
 from mrmc.tables.table import Annotations, some
 
 
@@ -23,8 +24,8 @@ def read_annotations(path: AnyPath, samples: Sequence[str]) -> Annotations:
         if len(first) == 3 and first[1].cells[0].startswith("#") and _words(first[0])[2:] == ["1"]:
             return _read_cls(first, path, len(samples))
         sheet = find_header(chain(first, rows), path)
-        body = [list(map(name_in, row.cells)) for row in sheet.body]
-    wanted = set(samples)
+        body = [[as_seen(name_in(cell)) for cell in row.cells] for row in sheet.body]
+    wanted = set(map(as_seen, samples))
     key = max(range(len(sheet.header)), key=lambda place: len(wanted.intersection(row[place] for row in body)))
     if sheet.header[key] in wanted.difference(row[key] for row in body):
         raise DataError(f"{path} starts with the sample {sheet.header[key]!r}. Add a header that names the columns.")
@@ -57,6 +58,7 @@ def read_names(path: AnyPath) -> list[str]:
 
 
 def _aligned(columns: Annotations, names: list[str], samples: Sequence[str], source: str) -> Annotations:
+    names, samples = list(map(as_seen, names)), list(map(as_seen, samples))
     row_of: dict[str, int] = {}
     for row, name in enumerate(names):
         earlier = row_of.setdefault(name, row)

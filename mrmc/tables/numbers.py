@@ -6,14 +6,15 @@ import re
 import numpy as np
 
 from mrmc.errors import DataError
-from mrmc.tables.rows import MISSING, AnyPath
+from mrmc.inputs import AnyPath
+from mrmc.tables.rows import MISSING
 
 DECIMAL_COMMA = re.compile(r"[+-]?\d*,\d+([eE][+-]?\d+)?")
 # 1,234 and 1.234 are just over one in some countries, and over a thousand in others.
 AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 # These two search a row whose cells each stand between tabs.
 CLEAR_POINT = re.compile(rf"\t(?!{AMBIGUOUS.pattern}\s)[+-]?\d*\.\d")
-WHOLE_NUMBER = re.compile(r"\t[+-]?[1-9]\d{1,2}\t")
+WHOLE_NUMBER = re.compile(r"\t[+-]?[1-9]\d{0,2}\t")
 
 
 def number_in(cell: str) -> float | None:

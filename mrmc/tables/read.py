@@ -1,30 +1,34 @@
-"""Read a table of numbers: delimited text, xlsx, GCT, GEO series matrix or BIOM, told apart by content."""
+"""Read a table of numbers: delimited text, xlsx, GCT, GEO series matrix, BIOM or mothur's, told apart by content."""
 
 import csv
 import math
 import re
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, product
 from typing import IO, Any
 
 import numpy as np
 
 from mrmc.errors import DataError
+from mrmc.inputs import AnyPath, opened
 from mrmc.progress import Progress
 from mrmc.tables import biom
 from mrmc.tables.numbers import NumberReader, number_in
-from mrmc.tables.rows import AnyPath, Row, Sheet, as_text, find_header, name_in, opened, read_rows
+from mrmc.tables.rows import Row, Sheet, as_text, find_header, name_in, read_rows
 from mrmc.tables.table import Annotations, Table, some
 
-TAXON_HEADING = re.compile(r"#?\s*(z?otu|asv)s?[ _.]?(id)?", re.IGNORECASE)
+TAXON_HEADING = re.compile(r"#?\s*(z?otu|asv)s?[ _.]?(id)?|Representative_Sequence", re.IGNORECASE)
 TAXON_NAME = re.compile(r"(z?otu|asv)[ _.-]?\d+(;.*)?", re.IGNORECASE)
 # A header that starts like this is one, even if all its names look like numbers.
-HEADING = re.compile(r"|#.*|.*(id|name|gene|feature|probe|sample|ref)s?", re.IGNORECASE)
+HEADING = re.compile(r"|#.*|.*(id|name|gene|feature|probe|sample|ref|entrez|patient|subject|otu|asv)s?", re.IGNORECASE)
 TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
+GEO_START = re.compile(rb'"?!(?:Series|Sample|series)_\w+"? *([,;]?)')
+SHARED_HEADER = ["label", "group", "numotus"]
+MOST_TITLES = 20
 
 
 def read_table(path: AnyPath, samples_in_rows: bool = False) -> Table:
-    """Samples are in columns, unless `samples_in_rows`. GCT, GEO and BIOM fix their own layout."""
+    """Samples are in columns, unless `samples_in_rows`. GCT, GEO, BIOM and .shared files fix their own layout."""
     notes: list[str] = []
     with opened(path) as file:
         start = file.peek(64).removeprefix(b"\xef\xbb\xbf").lstrip()
@@ -32,15 +36,10 @@ def read_table(path: AnyPath, samples_in_rows: bool = False) -> Table:
             table = biom.read_hdf5(file, str(path))
         elif start.startswith(b"{"):
             table = biom.read_json(file, str(path))
-        elif start.startswith((b"!Series_", b"!Sample_", b"!series_")):
-            table = _read_geo(as_text(file), path)
+        elif geo := GEO_START.match(start):
+            table = _read_geo(as_text(file), geo[1].decode() or "\t", path)
         else:
-            rows = read_rows(file, path, notes)
-            first = list(islice(rows, 1))
-            if first and first[0].cells[0].strip() in ("#1.2", "#1.3"):
-                table = _read_gct(rows, path)
-            else:
-                table = _read_sheet(find_header(chain(first, rows), path), path, samples_in_rows)
+            table = _read_rows(read_rows(file, path, notes), path, samples_in_rows)
     table.notes += notes
     return _without_totals(table).check()
 
@@ -66,6 +65,19 @@ def _oriented(values: np.ndarray, corner: str, rows: list[str], columns: list[st
     table = Table(values, rows, columns) if samples_in_rows else Table(values.T, columns, rows)
     table.community = bool(TAXON_HEADING.fullmatch(corner)) or all(map(TAXON_NAME.fullmatch, table.features))
     return table
+
+
+def _read_rows(rows: Iterator[Row], path: AnyPath, samples_in_rows: bool) -> Table:
+    first = list(islice(rows, MOST_TITLES))
+    for place, row in enumerate(first):
+        start = [cell.strip().lower() for cell in row.cells[:3]]
+        if start[0] in ("#1.2", "#1.3") and row.width == 1:
+            return _read_gct(chain(first[place + 1 :], rows), path)
+        if start == SHARED_HEADER:
+            return _read_shared(chain(first[place:], rows), path)
+        if start[0].startswith("#compressed"):
+            raise DataError(f"{path} is a compressed count table. Expand it with mothur's count.seqs(compress=f).")
+    return _read_sheet(find_header(chain(first, rows), path), path, samples_in_rows)
 
 
 def _read_sheet(sheet: Sheet, path: AnyPath, samples_in_rows: bool = False, described: int = 0) -> Table:
@@ -103,7 +115,10 @@ def _check_row_names(path: AnyPath, corner: str, rows: list[str]) -> list[str]:
     """Without a column of names, the first column of values would silently take its place."""
     if not rows or HEADING.fullmatch(corner) or any(number_in(name) is None for name in rows):
         return []
-    if not all(map(str.isdigit, rows)) or len(set(rows)) < len(rows):
+    # Counts are whole numbers too, but hardly ever rise row by row or start with a zero.
+    numbers = [int(name) for name in rows if name.isdecimal()]
+    look_like_names = numbers == sorted(numbers) or any(re.match(r"0\d", name) for name in rows)
+    if len(set(numbers)) < len(rows) or not look_like_names:
         raise DataError(
             f"{path}: the first column, {corner!r}, holds numbers where the rows' names belong. "
             'Put a column of names first; if these are the names, head them "id".'
@@ -131,7 +146,8 @@ def _read_gct(rows: Iterator[Row], path: AnyPath) -> Table:
     sizes = next(rows)
     features, samples, described, annotated = [*map(int, sizes.cells[: sizes.width]), 1, 0][:4]
     header = next(rows)
-    facts = {row.cells[0]: row.cells[1 + described : 1 + described + samples] for row in islice(rows, annotated)}
+    lines = [list(map(name_in, row.cells)) for row in islice(rows, annotated)]
+    facts = {cells[0]: cells[1 + described : 1 + described + samples] for cells in lines}
     table = _read_sheet(find_header(chain([header], rows), path), path, described=described)
     if table.values.shape != (samples, features):
         raise DataError(
@@ -142,21 +158,38 @@ def _read_gct(rows: Iterator[Row], path: AnyPath) -> Table:
     return table
 
 
-def _read_geo(text: IO[str], path: AnyPath) -> Table:
-    reader = csv.reader(text, delimiter="\t")
+def _read_shared(rows: Iterator[Row], path: AnyPath) -> Table:
+    """mothur's table has a row for each sample at each label, which is a distance."""
+    header, *body = rows
+    body = [row for row in body if row.cells[:3] != header.cells[:3]]
+    labels = list(dict.fromkeys(row.cells[0] for row in body))
+    kept = [Row(line, [*cells[1:2], *cells[3:]]) for line, cells in body if cells[0] == labels[0]]
+    table = _read_sheet(find_header(chain([Row(header.line, ["sample", *header.cells[3:]])], kept), path), path, True)
+    samples = set(table.samples)
+    if stray := next((row for row in body if name_in("".join(row.cells[1:2])) not in samples), None):
+        raise DataError(f"{path}, line {stray.line}: this sample has no row with the first label, {labels[0]!r}.")
+    table.community = True
+    if len(labels) > 1:
+        table.notes.append(f"Read the label {labels[0]!r}, and not {some(labels[1:])}.")
+    return table
+
+
+def _read_geo(text: IO[str], separator: str, path: AnyPath) -> Table:
+    # Not read_rows, which would refuse the stray quotes in GEO's descriptions.
+    reader = csv.reader(text, delimiter=separator)
+    filled = (Row(reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
     facts = []
-    for cells in reader:
-        if cells[:1] == ["!series_matrix_table_begin"]:
+    for _, cells in filled:
+        if cells[0].strip() == "!series_matrix_table_begin":
             break
-        if cells and cells[0].startswith(("!Sample_title", "!Sample_source_name", "!Sample_characteristics")):
-            facts.append(cells)
+        if cells[0].startswith(("!Sample_title", "!Sample_source_name", "!Sample_characteristics")):
+            facts.append(list(map(name_in, cells)))
 
     def rows() -> Iterator[Row]:
-        for cells in reader:
-            if cells[:1] == ["!series_matrix_table_end"]:
+        for row in filled:
+            if row.cells[0].strip() == "!series_matrix_table_end":
                 return
-            if cells:
-                yield Row(reader.line_num, cells)
+            yield row
         raise DataError(f"{path} is cut short: it has no !series_matrix_table_end. Download it again.")
 
     table = _read_sheet(find_header(rows(), path), path)
@@ -180,13 +213,14 @@ def _geo_annotations(facts: list[list[str]], samples: int) -> Annotations:
 
 
 def _without_totals(table: Table) -> Table:
-    """Drop a last row or column that is named "Total" and is the sum of the others."""
-    for names, keep in ((table.samples, Table.with_samples), (table.features, Table.with_features)):
-        lines = table.values if keep is Table.with_samples else table.values.T
-        if len(names) > 2 and TOTAL.fullmatch(names[-1]):
-            if np.allclose(np.nansum(lines[:-1], axis=0), lines[-1], rtol=1e-3, atol=0.01, equal_nan=True):
-                table = keep(table, np.arange(len(names)) < len(names) - 1)
-                table.notes.append(f"Left out {names[-1]!r}, which is the sum of the others.")
-            else:
-                table.notes.append(f"Kept {names[-1]!r} as data, since it is not the sum of the others.")
+    """Drop a first or last row or column that is the sum of the others, if it is named "Total" or not at all."""
+    for keep, end in product((Table.with_samples, Table.with_features), (0, -1)):
+        names, lines = (table.samples, table.values) if keep is Table.with_samples else (table.features, table.values.T)
+        if len(names) > 2 and (not names[end] or TOTAL.fullmatch(names[end])):
+            others = np.arange(len(names)) != end % len(names)
+            if np.allclose(np.nansum(lines[others], axis=0), lines[end], rtol=1e-3, atol=0.01, equal_nan=True):
+                table = keep(table, others)
+                table.notes.append(f"Left out {names[end]!r}, which is the sum of the others.")
+            elif names[end]:
+                table.notes.append(f"Kept {names[end]!r} as data, since it is not the sum of the others.")
     return table

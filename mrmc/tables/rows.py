@@ -2,26 +2,22 @@
 
 import csv
 import io
-import os
 import statistics
+import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from datetime import datetime
 from itertools import chain, islice
-from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
-from xopen import xopen
+from mrmc.errors import DataError
+from mrmc.inputs import AnyPath
+from mrmc.output.cells import unguarded
 
-from mrmc.errors import DataError, MrmcError
-from mrmc.output.cells import FORMULA_MARKS
-
-AnyPath = str | os.PathLike[str]
 # In order of preference.
 SEPARATORS = "\t;,| "
 # The layout of a file is judged from this many rows.
 HEAD_ROWS = 200
 WORKBOOK, OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-GUARDED = tuple("'" + mark for mark in FORMULA_MARKS)
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", ".", "?"])
 
 
@@ -47,49 +43,30 @@ class Sheet(NamedTuple):
     body: Iterator[Row]
 
 
-@contextmanager
-def opened(path: AnyPath) -> Iterator[io.BufferedReader]:
-    """The bytes of a file, uncompressed. Whatever goes wrong while they are parsed is reported against the file."""
-    if not Path(path).exists() or Path(path).is_dir():
-        raise DataError(f"{path} is not a file. Check the path.")
-    with Path(path).open("rb") as raw:
-        try:
-            # Given a file and no name, xopen goes by the content.
-            with xopen(open(raw.fileno(), "rb", closefd=False), "rb", threads=0) as file:
-                yield io.BufferedReader(file)  # type: ignore[arg-type]
-        except (MrmcError, MemoryError):
-            raise
-        except UnicodeDecodeError as error:
-            raise DataError(
-                f"{path} is not UTF-8 text: it may be UTF-16, a Windows code page or no table at all. "
-                'Save it as "CSV UTF-8" or as .xlsx.'
-            ) from error
-        except Exception as error:  # each decompressor and parser has errors of its own
-            raise DataError(f"{path} is cut short or damaged ({error}). Save or download it again.") from error
-
-
-def read_rows(file: io.BufferedReader, path: AnyPath, notes: list[str]) -> Iterator[Row]:
+def read_rows(file: io.BufferedReader, path: AnyPath, notes: list[str], errors: str = "strict") -> Iterator[Row]:
     """The rows that are not empty."""
     start = file.peek(4)[:4]
     if start == OLD_WORKBOOK:
         raise DataError(f"{path} is an old Excel workbook (.xls). Save it as .xlsx.")
-    rows = _workbook_rows(file, notes) if start == WORKBOOK else text_rows(as_text(file), path)
-    return (row for row in rows if row.width)
+    return _workbook_rows(file, path, notes) if start == WORKBOOK else _text_rows(as_text(file, errors), path)
 
 
-def as_text(file: IO[bytes]) -> IO[str]:
-    return io.TextIOWrapper(file, encoding="utf-8-sig", newline="")
+def as_text(file: IO[bytes], errors: str = "strict") -> IO[str]:
+    return io.TextIOWrapper(file, encoding="utf-8-sig", errors=errors, newline="")
 
 
-def text_rows(lines: Iterable[str], path: AnyPath) -> Iterator[Row]:
+def _text_rows(lines: Iterable[str], path: AnyPath) -> Iterator[Row]:
     lines = iter(lines)
     head = list(islice(lines, HEAD_ROWS))
+    if head and "\0" in head[0]:
+        raise DataError(f'{path} is UTF-16 or binary. Save it as "CSV UTF-8" or as .xlsx.')
     separator = max(SEPARATORS, key=lambda separator: _lines_that_fit(head, separator))
     reader = csv.reader(chain(head, lines), delimiter=separator, skipinitialspace=True, strict=separator == "\t")
     start = 1
     try:
         for cells in reader:
-            yield Row(start, cells)
+            if any(map(str.strip, cells)):
+                yield Row(start, cells)
             start = reader.line_num + 1
     except csv.Error as error:
         raise DataError(f"{path}, line {start}: a quoted cell is not closed properly ({error}).") from error
@@ -100,7 +77,7 @@ def find_header(rows: Iterator[Row], path: AnyPath) -> Sheet:
     head = list(islice(rows, HEAD_ROWS))
     if not head:
         raise DataError(f"{path} is empty.")
-    if head[0].cells[0].startswith((">", "@")) and head[0].width < 3 and head[-1].width < 3:
+    if head[0].cells[0].startswith((">", "@")) and any(row.width == 1 for row in head[1:2]):
         raise DataError(f"{path} holds reads, not a table. `mrmc cluster` makes a table.tsv from reads.")
     filled = [sum(bool(cell.strip()) for cell in row.cells) for row in head]
     usual = statistics.median_high(filled[len(filled) // 2 :])
@@ -137,8 +114,12 @@ def find_header(rows: Iterator[Row], path: AnyPath) -> Sheet:
 
 def name_in(cell: str) -> str:
     """A name as it was typed: without blanks around it, or the apostrophe that guards it from a spreadsheet."""
-    name = cell.strip()
-    return name[1:] if name.startswith(GUARDED) else name
+    return unguarded(cell.strip())
+
+
+def as_seen(text: str) -> str:
+    """The same for texts that look the same: macOS stores accents apart, and pasted text has no-break spaces."""
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _lines_that_fit(lines: list[str], separator: str) -> float:
@@ -150,15 +131,42 @@ def _lines_that_fit(lines: list[str], separator: str) -> float:
     return fitting * {"\t": 4, " ": 0.5}.get(separator, 1)
 
 
-def _workbook_rows(file: IO[bytes], notes: list[str]) -> Iterator[Row]:
+def _workbook_rows(file: IO[bytes], path: AnyPath, notes: list[str]) -> Iterator[Row]:
+    """Of the first visible sheet that has more than one column, which a cover sheet has not."""
     import openpyxl
 
-    first, *others = openpyxl.load_workbook(io.BytesIO(file.read()), read_only=True, data_only=True).worksheets
-    if others:
-        notes.append(f"Read the sheet {first.title!r}, the first of {len(others) + 1}.")
+    try:
+        sheets = openpyxl.load_workbook(io.BytesIO(file.read()), read_only=True, data_only=True).worksheets
+    except KeyError as error:
+        raise DataError(
+            f"{path} is an archive, such as .ods, .qza or .zip. Give its table as text or .xlsx."
+        ) from error
+
+    def holds_table(sheet: Any) -> bool:
+        rows = islice(_sheet_rows(sheet), HEAD_ROWS)
+        return sheet.sheet_state == "visible" and any(sum(map(bool, row.cells)) > 1 for row in rows)
+
+    sheet = next(filter(holds_table, sheets), sheets[0])
+    if len(sheets) > 1:
+        notes.append(f"Read the sheet {sheet.title!r}, the first of {len(sheets)} that holds a table.")
+    return _sheet_rows(sheet)
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
     # Some programs record a wrong size, which would cut the sheet short.
-    first.reset_dimensions()
+    sheet.reset_dimensions()
     width = 0
-    for line, values in enumerate(first.values, 1):
-        width = max(width, len(values))
-        yield Row(line, ["" if value is None else str(value) for value in values] + [""] * (width - len(values)))
+    for line, cells in enumerate(sheet.rows, 1):
+        width = max(width, len(cells))
+        if (row := Row(line, [*map(_shown, cells), *[""] * (width - len(cells))])).width:
+            yield row
+
+
+def _shown(cell: Any) -> str:
+    """A spreadsheet keeps 001 as the number 1 in the format 000, and a day as its midnight."""
+    value = cell.value
+    if isinstance(value, int) and not cell.number_format.strip("0"):
+        return str(value).zfill(len(cell.number_format))
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return "" if value is None else str(value)

@@ -3,6 +3,8 @@
 import gzip
 import json
 import random
+import zipfile
+from datetime import date
 
 import h5py
 import numpy as np
@@ -20,6 +22,7 @@ CLEAN = "gene\t001\tNA\t1e5\ng1\t1.5\t2\t3\ng2\t4\tNA\t6.25\ng3\t-7\t8\t9000\n"
 CSV = CLEAN.replace("\t", ",")
 GCT = "#1.2\n3\t3\nName\tDescription\t001\tNA\t1e5\ng1\t7\t1.5\t2\t3\ng2\tna\t4\t\t6.25\ng3\t9\t-7\t8\t9000\n"
 GEO = f'!Series_title\t"x"\n!Sample_title\t"a"\t"b"\t"c"\n!series_matrix_table_begin\n{CLEAN}'
+SHARED = "label Group numOtus g1 g2 g3\nASV 001 3 1.5 4 -7\nASV NA 3 2  8\nASV 1e5 3 3 6.25 9000\n".replace(" ", "\t")
 
 
 @pytest.fixture
@@ -58,6 +61,11 @@ FORMS = {
     "empty corner": CSV.removeprefix("gene"),
     "taxonomy": each_line(CSV, lambda line: line + (",taxonomy" if "gene" in line else ",k__A; p__B; c__C")),
     "total": CLEAN + "Total\t-1.5\t10\t9009.25\n",
+    "total first": "id,total,001,NA,1e5\ng1,6.5,1.5,2,3\ng2,10.25,4,,6.25\ng3,9001,-7,8,9000\n",
+    "total with no name": CLEAN + "\t-1.5\t10\t9009.25\n",
+    "Excel's hint": "sep=;\n" + CLEAN.replace("\t", ";"),
+    "mothur": SHARED + "unique\t001\t1\t5\n",
+    "GEO from a spreadsheet": each_line(GEO + "!series_matrix_table_end", lambda line: line.replace("\t", ",") + ",,"),
     "gzip": gzip.compress(CLEAN.encode()),
     "GCT": GCT,
     "GCT 1.3": GCT.replace("#1.2\n3\t3", "#1.3\n3\t3\t1\t1").replace("\ng1", "\nsex\tna\tf\tm\tf\ng1"),
@@ -72,6 +80,11 @@ def test_each_form_gives_the_clean_table(saved, form):
 
 FAULTS = {
     "not UTF-8 text: it may be UTF-16": CLEAN.encode("utf-16"),
+    "UTF-16 or binary": CLEAN.encode("utf-16-le"),
+    "line 5: this sample has no row with the first label": SHARED + "0.03\tlate\t1\t5\n",
+    "compressed count table": "#Compressed Format: groupIndex,abundance\nid\ttotal\ta\tb\nx\t9\t1,4\t2,5\n",
+    "'1.500', where the point could mark": "id;a;b\nx;1.500;3\ny;5;6\n",
+    "the first column, 'a', holds numbers": "a\tb\tc\tname\n90\t2\t3\tx\n4\t5\t6\ty\n",
     "Windows code page": CLEAN.replace("g1", "é").encode("cp1252"),
     "is empty": "\n\n",
     "holds no numbers": "gene\ta\tb\n",
@@ -118,15 +131,38 @@ def test_damage_gives_a_table_or_a_message(saved):
     assert tables > 50
 
 
-def test_a_workbook(tmp_path):
+def test_a_workbook_is_read_as_it_is_shown(tmp_path):
     book = openpyxl.Workbook()
-    for row in (["My study"], [], ["gene", *SAMPLES], ["g1", 1.5, 2, 3], ["g2", 4, None, 6.25], ["g3", -7, 8, 9000]):
-        book.active.append(row)
-    book.create_sheet("notes")
+    book.active.append(["Exported today"])
+    hidden, sheet = book.create_sheet("old"), book.create_sheet("values")
+    hidden.append(["gene", "x"])
+    hidden.sheet_state = "hidden"
+    for row in (["My study"], [], ["gene", 1, "NA", "1e5"], ["g1", 1.5, 2, 3], ["g2", 4, None, 6.25]):
+        sheet.append(row)
+    sheet.append(["g3", -7, 8, 9000])
+    sheet["B3"].number_format = "000"
     book.save(tmp_path / "table.xlsx")
     table = read_table(tmp_path / "table.xlsx")
     assert_clean(table)
-    assert "the first of 2" in table.notes[-1]
+    assert "'values', the first of 3" in table.notes[-1]
+
+    book = openpyxl.Workbook()
+    for row in (["sample", "day"], [7, date(2024, 1, 31)]):
+        book.active.append(row)
+    book.save(tmp_path / "days.xlsx")
+    assert read_annotations(tmp_path / "days.xlsx", ["7"]) == {"day": ["2024-01-31"]}
+
+
+def test_another_archive_is_not_called_damaged(tmp_path):
+    with zipfile.ZipFile(tmp_path / "table.qza", "w") as archive:
+        archive.writestr("data/table.tsv", CLEAN)
+    with pytest.raises(DataError, match="is an archive"):
+        read_table(tmp_path / "table.qza")
+
+
+def test_annotations_match_names_that_look_the_same(saved):
+    text = "sample,site\ncaf\u00e9,caf\u00e9\nday\u00a01,cafe\u0301\n"
+    assert read_annotations(saved(text), ["cafe\u0301", "day 1"]) == {"site": ["caf\u00e9"] * 2}
 
 
 def test_samples_in_rows_bring_their_text_columns(saved):
