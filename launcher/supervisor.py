@@ -5,6 +5,7 @@ Python acts on Ctrl-C only between calls, and one call to scipy, pandas or LLVM 
 
 import ctypes
 import os
+import resource
 import signal
 from pathlib import Path
 
@@ -13,6 +14,8 @@ import click
 from mrmc.errors import SetupError
 
 PR_SET_PDEATHSIG = 1
+# With less, libraries fail to load, and OpenBLAS can wait for its buffers for ever.
+LEAST_ADDRESS_SPACE = 10**9
 # What Ctrl-C, `kill` and closing the terminal send.
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -23,6 +26,8 @@ def supervise(output: str | Path | None = None) -> None:
     # Another program that calls our commands must not be forked.
     if not (context.obj or {}).get("owns_process"):
         return
+    if 0 <= (allowed := resource.getrlimit(resource.RLIMIT_AS)[0]) < LEAST_ADDRESS_SPACE:
+        raise SetupError(f"`ulimit -v` allows {allowed / 1e9:.2f} GB, and mrmc needs at least 1 GB. Raise it.")
     stops = {number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN}
     signal.signal(signal.SIGCHLD, lambda *_: None)
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {*stops, signal.SIGCHLD})

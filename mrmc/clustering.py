@@ -15,7 +15,7 @@ from mrmc.measures.search import FLIPPED
 from mrmc.methods.choose import partition
 from mrmc.output.clusters import account, write_clustering
 from mrmc.output.earlier import Known, inherited, read_known
-from mrmc.output.extras import Extras
+from mrmc.output.extras import Extras, check_sample_count
 from mrmc.output.folder import result_folder, write_run_record
 from mrmc.output.newick import newick_trees
 from mrmc.progress import Stages, log
@@ -136,6 +136,7 @@ def all_empty(sample_names: Iterable[str]) -> DataError:
 
 
 def check_limits(reads: Reads, distinct: Distinct, settings: Settings) -> None:
+    check_sample_count(len(reads.sample_names))
     if reads.size.sum(dtype=float) > MOST_READS:
         raise DataError("The ;size= annotations add up to more than 10^15 reads. Check them.")
     if not settings.sketching and (length := distinct.sequences.lengths.max(initial=0)) > LONGEST_FOR_IDENTITY:

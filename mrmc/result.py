@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from mrmc.counts import Counts
 from mrmc.progress import Stages
 from mrmc.reads.pool import Records, sum_by
 from mrmc.settings import Settings
@@ -113,9 +114,13 @@ class Clustering:
 
     def counts(self, level: int = 0) -> np.ndarray:
         """Reads per cluster (rows) and sample (columns)."""
-        clusters, samples = len(self.levels[level].names), len(self.records.sample_names)
-        cells = (self.labels(level).astype(np.int64) + 1) * samples + self.records.sample
-        return sum_by(cells, self.records.size, (clusters + 1) * samples).reshape(-1, samples)[1:]
+        return self.sparse_counts(level).dense()
+
+    def sparse_counts(self, level: int = 0) -> Counts:
+        clusters, records = len(self.levels[level].names), self.records
+        # Reads that are left out fall in a first row, which is dropped.
+        shape = clusters + 1, len(records.sample_names)
+        return Counts.of(shape, self.labels(level) + 1, records.sample, records.size).take(1, clusters + 1)
 
     def reason_codes(self) -> np.ndarray:
         """Each read's Reason."""

@@ -1,5 +1,6 @@
 """The table as BIOM 2.1 (HDF5)."""
 
+import io
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,9 @@ def write_biom(result: Clustering, annotations: dict[str, list[str]], folder: Pa
         group.create_dataset(name, data=valid, dtype=h5py.string_dtype())
 
     for number, level in enumerate(result.levels):
-        counts = result.counts(number)
-        with h5py.File(folder / f"table{suffix(result, number)}.biom", "w") as file:
+        # Made in memory, since HDF5 cannot close a file on a full disk.
+        counts, image = result.sparse_counts(number), io.BytesIO()
+        with h5py.File(image, "w") as file:
             file.attrs.update(
                 {
                     "id": "No Table ID",
@@ -32,16 +34,16 @@ def write_biom(result: Clustering, annotations: dict[str, list[str]], folder: Pa
                         "%Y-%m-%dT%H:%M:%S"
                     ),  # so reruns are equal
                     "shape": counts.shape,
-                    "nnz": np.count_nonzero(counts),
+                    "nnz": len(counts.values),
                 }
             )
-            axes = ("observation", level.names, counts), ("sample", result.records.sample_names, counts.T)
+            axes = ("observation", level.names, counts), ("sample", result.records.sample_names, counts.transposed())
             for name, ids, matrix in axes:
-                axis, (rows, columns) = file.create_group(name), np.nonzero(matrix)
+                axis = file.create_group(name)
                 add_texts(axis, "ids", ids)
-                axis["matrix/data"] = matrix[rows, columns].astype(np.float64)
-                axis["matrix/indices"] = columns.astype(np.int32)
-                axis["matrix/indptr"] = np.searchsorted(rows, np.arange(len(ids) + 1)).astype(np.int32)
+                axis["matrix/data"] = matrix.values.astype(np.float64)
+                axis["matrix/indices"] = matrix.columns.astype(np.int32)
+                axis["matrix/indptr"] = matrix.row_starts().astype(np.int32)
                 axis.create_group("metadata")
                 axis.create_group("group-metadata")
             for name, texts in annotations.items():
@@ -50,3 +52,4 @@ def write_biom(result: Clustering, annotations: dict[str, list[str]], folder: Pa
                 ranks = max(1, *(call.depth for call in result.taxonomy))
                 lineages = [[*call.taxa, *[""] * ranks][:ranks] for call in result.taxonomy]
                 add_texts(file["observation/metadata"], "taxonomy", lineages)
+        (folder / f"table{suffix(result, number)}.biom").write_bytes(image.getbuffer())

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 FORMATS = ("biom", "mothur", "uc", "clstr")
 GROUPS = "groups"
+MOST_SAMPLES = 50_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class Extras:
 
     def check(self, samples: list[str]) -> None:
         """Refuse bad metadata or sample names before the long work."""
+        check_sample_count(len(samples))
         self.annotations(samples)
         if "mothur" in self.formats:
             from mrmc.output.mothur import group_names
@@ -65,6 +67,14 @@ class Extras:
 
             with result.stages.timed("report"):
                 write_cluster_report(result, folder, command, annotations, verdict)
+
+
+def check_sample_count(samples: int) -> None:
+    if samples > MOST_SAMPLES:
+        raise DataError(
+            f"There are {samples:,} samples, and the limit is {MOST_SAMPLES:,}. "
+            "Check that each file, or each label, stands for a sample and not for a read."
+        )
 
 
 def _find_groups(result: "Clustering", annotations: dict[str, list[str]], folder: Path, report: bool) -> str | None:

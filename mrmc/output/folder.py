@@ -62,6 +62,8 @@ def check_replaceable(path: str | os.PathLike[str], force: bool) -> None:
     target = Path(path)
     if target.resolve() == Path.cwd():
         raise SetupError(f"{target} is the current folder. Name a new folder for the result.")
+    if target.resolve().is_mount():
+        raise SetupError(f"{target} is a mount point, which cannot be replaced. Name a new folder inside it.")
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return
     written = set((read_run_record(target) or {}).get("files") or ())

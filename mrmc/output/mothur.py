@@ -46,17 +46,19 @@ def write_mothur(result: Clustering, folder: Path) -> None:
 
     widest = max((level.names for level in result.levels), key=len)
     header = [UNSAFE.sub("_", name) for name in widest]
-    lists, shared = [_line("label", "numOtus", *header)], [_line("label", "Group", "numOtus", *header)]
-    for number, level in sorted(enumerate(result.levels), key=lambda item: -item[1].threshold):
-        label = f"{float(1 - level.threshold):g}"
-        members: list[list[str]] = [[] for _ in level.names]
-        for name, otu in zip(names, level.labels[kept[firsts]].tolist(), strict=True):
-            members[otu].append(name)
-        lists.append(_line(label, len(members), *map(",".join, members)))
-        columns = zip(groups, result.counts(number).T, strict=True)
-        shared += [_line(label, group, len(members), *counts.tolist()) for group, counts in columns]
+    lists = [_line("label", "numOtus", *header)]
+    with (folder / "otus.shared").open("w", encoding="utf-8") as shared:
+        shared.write(_line("label", "Group", "numOtus", *header))
+        for number, level in sorted(enumerate(result.levels), key=lambda item: -item[1].threshold):
+            label = f"{float(1 - level.threshold):g}"
+            members: list[list[str]] = [[] for _ in level.names]
+            for name, otu in zip(names, level.labels[kept[firsts]].tolist(), strict=True):
+                members[otu].append(name)
+            lists.append(_line(label, len(members), *map(",".join, members)))
+            by_sample = result.sparse_counts(number).transposed()
+            for place, group in enumerate(groups):
+                shared.write(_line(label, group, len(members), *by_sample.take(place, place + 1).dense()[0].tolist()))
     (folder / "otus.list").write_text("".join(lists), encoding="utf-8")
-    (folder / "otus.shared").write_text("".join(shared), encoding="utf-8")
 
 
 def _line(*cells: object) -> str:

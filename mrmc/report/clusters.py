@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mrmc import __version__
+from mrmc.counts import Counts
 from mrmc.report.axes import ACROSS, UP, Axis, polyline
 from mrmc.report.diversity import OTUS_IN_ORDINATION, Diversity, diversity, ordinate
 from mrmc.report.page import COLOURS, REPORT, write_report
@@ -22,8 +23,9 @@ FATE_COLOURS = (COLOURS[0], GREY, COLOURS[2], COLOURS[1], COLOURS[6], COLOURS[5]
 def write_cluster_report(
     result: Clustering, folder: Path, command: str, annotations: dict[str, list[str]], verdict: str | None
 ) -> None:
-    level, counts, fates = result.levels[0], result.counts(), result.fates()
-    diversities = [diversity(column) for column in counts.T]
+    level, counts, fates = result.levels[0], result.sparse_counts(), result.fates()
+    by_sample = counts.transposed()
+    diversities = [diversity(own) for own in np.split(by_sample.values, by_sample.row_starts()[1:-1])]
     write_report(
         folder,
         TEMPLATE,
@@ -35,12 +37,12 @@ def write_cluster_report(
         totals=fates.sum(axis=0).tolist(),
         reasons=[(reason, FATE_COLOURS[reason]) for reason in Reason if fates[:, reason].any()],
         largest=range(min(LARGEST_LISTED, len(level.names))),
-        present=np.count_nonzero(counts[:LARGEST_LISTED], axis=1).tolist(),
+        present=np.diff(counts.take(0, LARGEST_LISTED).row_starts()).tolist(),
         sizes=_size_plot(level.sizes),
         identities=_identity_plot(result),
         diversities=diversities,
         rarefaction=_rarefaction_plot(diversities),
-        ordination=_ordination_plot(counts),
+        ordination=_ordination_plot(counts, fates[:, Reason.KEPT]),
         colourings=[_colouring(*item) for item in list(annotations.items())[:MOST_COLOURINGS]],
         verdict=verdict,
         has_groups_report=(folder / "groups" / REPORT).exists(),
@@ -70,14 +72,14 @@ def _rarefaction_plot(diversities: list[Diversity]) -> dict[str, Any]:
     return {"x": x, "y": y, "lines": [polyline(x, sample.depths, y, sample.expected) for sample in diversities]}
 
 
-def _ordination_plot(counts: np.ndarray) -> dict[str, Any] | None:
-    shown = np.flatnonzero(counts.any(axis=0))
-    if len(shown) < 3 or len(counts) < 2:
+def _ordination_plot(counts: Counts, totals: np.ndarray) -> dict[str, Any] | None:
+    shown, otus = np.flatnonzero(totals), counts.shape[0]
+    if len(shown) < 3 or otus < 2:
         return None
-    points, shares = ordinate(counts[:, shown] if len(shown) < counts.shape[1] else counts)
+    points, shares = ordinate(counts.take(0, OTUS_IN_ORDINATION).dense()[:, shown] / totals[shown])
     x, y = (Axis.around(f"Axis {i + 1} ({shares[i]:.0%})", points[:, i].round(6), (ACROSS, UP)[i]) for i in range(2))
     dots = list(zip(shown.tolist(), x.place(points[:, 0]), y.place(points[:, 1]), strict=True))
-    return {"x": x, "y": y, "dots": dots, "otus": OTUS_IN_ORDINATION if len(counts) > OTUS_IN_ORDINATION else None}
+    return {"x": x, "y": y, "dots": dots, "otus": OTUS_IN_ORDINATION if otus > OTUS_IN_ORDINATION else None}
 
 
 def _colouring(name: str, texts: list[str]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 DEPTHS = 16
 OTUS_IN_ORDINATION = 2000
@@ -32,14 +33,15 @@ def diversity(counts: np.ndarray) -> Diversity:
     return Diversity(reads, observed, observed + once * (once - 1) / (2 * (twice + 1)), shannon, depths, expected)
 
 
-def ordinate(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def ordinate(proportions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Two principal coordinates of the samples' Hellinger distances, and their shares of the variance."""
-    roots = np.sqrt(counts[:OTUS_IN_ORDINATION] / counts.sum(axis=0)).T
+    roots = np.sqrt(proportions).T
     roots -= roots.mean(axis=0)
     is_wide = roots.shape[0] <= roots.shape[1]
-    variances, vectors = np.linalg.eigh(roots @ roots.T if is_wide else roots.T @ roots)
-    variances, vectors = variances[::-1].clip(0), vectors[:, ::-1][:, :2]
-    points = vectors * np.sqrt(variances[:2]) if is_wide else roots @ vectors
+    with threadpool_limits(1, "blas"):
+        variances, vectors = np.linalg.eigh(roots @ roots.T if is_wide else roots.T @ roots)
+        variances, vectors = variances[::-1].clip(0), vectors[:, ::-1][:, :2]
+        points = vectors * np.sqrt(variances[:2]) if is_wide else roots @ vectors
     points *= np.where(points[0] > 0, -1, 1)  # the sign of an eigenvector is arbitrary
     return points, variances[:2] / max(variances.sum(), 1e-12)
 

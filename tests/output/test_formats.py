@@ -174,7 +174,7 @@ def test_diversity_against_scikit_bio():
     assert ours.expected == pytest.approx(exact, abs=1e-3)
     for table in (counts, counts[:4] + 1):
         theirs = pcoa(beta_diversity("euclidean", np.sqrt(table / table.sum(axis=0)).T, validate=False))
-        points, shares = ordinate(table)
+        points, shares = ordinate(table / table.sum(axis=0))
         assert abs(points) == pytest.approx(abs(theirs.samples.to_numpy()[:, :2]))
         assert shares == pytest.approx(theirs.proportion_explained.to_numpy()[:2])
 
