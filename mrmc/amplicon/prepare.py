@@ -70,7 +70,8 @@ def prepare(
             reasons.append(reason)
             yield sample, batch
         if not reasons:
-            raise DataError("Every read file is empty. Check how they were made.")
+            first = next(iter(samples.values()))[0].forward
+            raise DataError(f"{first} is empty, and no other file has reads. Check how they were made.")
 
     reads, distinct = pool_batches(list(samples), batches(), both_strands)
     return _labelled(reads, steps.labels) if steps.labels else reads, distinct, np.concatenate(reasons)

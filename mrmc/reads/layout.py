@@ -55,7 +55,7 @@ class _Name(NamedTuple):
 def lay_out(places: AnyPath | Iterable[AnyPath]) -> Layout:
     """Samples from files, and from the FASTQ files of folders."""
     files, skipped = _list_files([places] if isinstance(places, str | os.PathLike) else places)
-    names = {path: _Name.of(path.name) for path in files}
+    names = {path: _Name.of(path.name) for path in distinct_files(files)}
     # A bare _1 or _2 marks a mate only where some pair has both, and no file is numbered on from there.
     marked = {(name.sample, name.read) for name in names.values()}
     has_pairs = any((sample, "2") in marked for sample, read in marked if read == "1")
@@ -84,7 +84,7 @@ def lay_out(places: AnyPath | Iterable[AnyPath]) -> Layout:
         if len(mates) == 1 and is_paired and names[lone := next(iter(mates.values()))].read:
             raise DataError(f"{lone} has no mate file. Add it, or list the files in a --manifest.")
     samples = {name: [Lane(m["1"], m.get("2")) for m in lanes.values()] for name, lanes in found.items()}
-    return _checked(Layout(samples, skipped))
+    return Layout(samples, skipped)
 
 
 def read_manifest(path: AnyPath) -> Layout:
@@ -112,7 +112,8 @@ def read_manifest(path: AnyPath) -> Layout:
             samples.setdefault(name, []).append(Lane(*files))
     if not samples:
         raise DataError(f"{path} lists no samples. Give a row for each: its name, its file, and the mate file if any.")
-    return _checked(Layout(samples, skipped))
+    distinct_files(file for lanes in samples.values() for lane in lanes for file in lane if file)
+    return Layout(samples, skipped)
 
 
 def named_as_mates(names: Collection[str]) -> Iterator[tuple[re.Match[str], str]]:
@@ -141,8 +142,6 @@ def refuse_mates(paths: Iterable[AnyPath]) -> None:
 def _list_files(places: Iterable[AnyPath]) -> tuple[list[Path], dict[str, str]]:
     files, skipped = [], {}
     for place in map(Path, places):
-        if not place.exists():
-            raise DataError(f"{place} does not exist. Check the path.")
         if not place.is_dir():
             files.append(place)
             continue
@@ -165,8 +164,3 @@ def _listed_file(folder: Path, cell: str) -> Path:
 
 def _natural_order(path: Path) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
-
-
-def _checked(layout: Layout) -> Layout:
-    distinct_files(path for lanes in layout.samples.values() for lane in lanes for path in lane if path)
-    return layout

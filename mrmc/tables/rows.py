@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import statistics
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -124,9 +125,10 @@ def as_seen(text: str) -> str:
 
 def _lines_that_fit(lines: list[str], separator: str) -> float:
     """How many lines `separator` splits into the usual number of cells. R's header may have one fewer."""
-    widths = [len(next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True))) for line in lines]
+    lines = [re.sub(r";size=\d+;?", "", line[:100_000]) for line in lines]  # part of a read's name
+    widths = [len(next(csv.reader([line], delimiter=separator, skipinitialspace=True))) for line in lines]
     usual = statistics.mode([width for width in widths if width > 1] or [0])
-    fitting = sum(width > 1 and usual - 1 <= width <= usual for width in widths)
+    fitting = sum({usual: 1, usual - 1: 0.5}.get(width, 0) for width in widths if width > 1)
     # Names and titles hold commas and blanks by chance, and tabs hardly ever.
     return fitting * {"\t": 4, " ": 0.5}.get(separator, 1)
 

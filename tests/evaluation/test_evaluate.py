@@ -43,6 +43,8 @@ def test_every_format_gives_the_scores_worked_out_on_paper(name):
     "saved",
     [
         lambda text: text.replace("\t", ",").replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: ("Truth of run 7;\n;\n" + text.replace("\t", ";")).encode(),
+        lambda text: text.partition("\n")[2].replace("\t", ";size=1;,").encode(),
         lambda text: gzip.compress(text.encode()),
         lambda text: text.partition("\n")[2].encode(),
         lambda text: text.replace("read_id\tsource", "Sequence\tSpecies").replace("\n", "\t\n\n").encode(),
@@ -76,6 +78,9 @@ def test_reads_without_a_source_are_counted_aloud(tmp_path, caplog):
         ("out.uc", RESULTS["out.clstr"][:-6], "line 6"),
         ("out.uc", ">Cluster 0\n0\t9nt, >abcdefghijk;size=12... *\n", "-d 0"),
         ("out.uc", "read_id\tcluster\n", "lists no reads"),
+        ("out.uc", "read_id\tcluster\tsize\na\t1\t3\nb\t1", "line 3"),
+        ("out.uc", "read_id\tcluster\n".encode("utf-16"), "UTF-16"),
+        ("truth.tsv", "a\té\nb\tè\n".encode("cp1252"), "not UTF-8"),
         ("truth.tsv", "", "empty"),
         ("truth.tsv", "p\tx\nq\tx\n", "names no read"),
         ("truth.tsv", "a\tx\t1\n", "needs the columns"),
@@ -84,7 +89,7 @@ def test_reads_without_a_source_are_counted_aloud(tmp_path, caplog):
     ],
 )
 def test_bad_files_are_refused(tmp_path, name, text, message):
-    (tmp_path / name).write_text(text)
+    (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
     with pytest.raises(mrmc.DataError, match=message):
         mrmc.evaluate("out.uc", "truth.tsv", reads="s.fasta", above=1)
 

@@ -111,27 +111,32 @@ def test_damaged_text_gives_one_answer_wherever_blocks_are_cut():
     assert 100 < refused < 500
 
 
-@pytest.mark.parametrize(
-    ("name", "records", "bases"),
-    [
-        ("example.fastq.bgz", 3, 75),
-        ("example_dos.fastq.gz", 3, 75),
-        ("tricky.fastq.gz", 4, 144),
-        ("wrapping_original_sanger.fastq.gz", 3, 410),
-        ("longreads_original_sanger.fastq.gz", 10, 3665),
-        ("zero_length.fastq.gz", 5, 280),
-        ("misc_dna_original_sanger.fastq.gz", 4, 153),
-        ("misc_rna_original_sanger.fastq.gz", 4, 153),
-        ("sanger_full_range_original_sanger.fastq.gz", 2, 188),
-        ("illumina_full_range_original_illumina.fastq.gz", 2, 126),
-        ("solexa_example.fastq.gz", 5, 125),
-        ("dups.fasta.gz", 5, 24),
-        ("f002.fasta.gz", 3, 1517),
-    ],
-)
-def test_public_examples(name, records, bases):
-    reads = listed(read_batches(shared(f"formats/{name}")))
-    assert (len(reads), sum(len(letters) for _, letters, _ in reads)) == (records, bases)
+PUBLIC_EXAMPLES = {
+    "example.fasta.gz": (3, 75),
+    "example.fastq.bgz": (3, 75),
+    "example.fastq.gz": (3, 75),
+    "example_dos.fastq.gz": (3, 75),
+    "tricky.fastq.gz": (4, 144),
+    "wrapping_as_sanger.fastq.gz": (3, 410),
+    "wrapping_original_sanger.fastq.gz": (3, 410),
+    "longreads_original_sanger.fastq.gz": (10, 3665),
+    "zero_length.fastq.gz": (5, 280),
+    "misc_dna_original_sanger.fastq.gz": (4, 153),
+    "misc_rna_original_sanger.fastq.gz": (4, 153),
+    "sanger_full_range_original_sanger.fastq.gz": (2, 188),
+    "illumina_full_range_original_illumina.fastq.gz": (2, 126),
+    "solexa_example.fastq.gz": (5, 125),
+    "dups.fasta.gz": (5, 24),
+    "f002.fasta.gz": (3, 1517),
+}
+
+
+def test_every_public_example_is_read_but_the_protein():
+    files = {path.name: path for path in shared("formats").iterdir()}
+    with pytest.raises(DataError, match="protein"):
+        listed(read_batches(files.pop("aster.pro.gz")))
+    found = {name: [letters for _, letters, _ in listed(read_batches(path))] for name, path in files.items()}
+    assert {name: (len(reads), len("".join(reads))) for name, reads in found.items()} == PUBLIC_EXAMPLES
 
 
 def test_sample_names(tmp_path):
