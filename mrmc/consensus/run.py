@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from mrmc.consensus.write import write_result
 from mrmc.errors import DataError, UsageError
 from mrmc.inputs import AnyPath
 from mrmc.machine import require_memory
-from mrmc.output.folder import check_replaceable
+from mrmc.output.folder import result_folder
 from mrmc.progress import Progress, Stages, log
 from mrmc.tables.annotations import as_annotations, read_names
 from mrmc.tables.read import as_table, read_table
@@ -55,17 +56,16 @@ def consensus_cluster(
     options: the fields of `Settings`, such as k="2-8", algorithm=["kmeans", "pam"] or null=False.
     """
     settings, stages, journal = Settings(**options), Stages(), Journal()
-    if output is not None:
-        check_replaceable(output, force)
+    writing = nullcontext() if output is None else result_folder(output, force)
     # BLAS rounds differently on several threads, so our own threads share its work in fixed tiles.
-    with use_threads(threads), threadpool_limits(1, "blas"):
+    with use_threads(threads), threadpool_limits(1, "blas"), writing as folder:
         with stages.timed("read"):
             data = _read(table, parser, samples_in_rows)
             if annotations is not None:
                 data = replace(data, annotations=data.annotations | as_annotations(annotations, data.samples))
             data = _subset(data, samples, where)
         result = _analyse(data, settings, stages, journal)
-        if output is not None:
+        if folder:
             inputs = {
                 "table": _described(table),
                 "annotations": _described(annotations),
@@ -74,7 +74,7 @@ def consensus_cluster(
                 "samples_in_rows": samples_in_rows,
                 "parser": parser and plugins.name_of(parser),
             }
-            write_result(result, output, force, report, inputs, stages)
+            write_result(result, folder, report, inputs, stages)
     log.info("%s", result.verdict)
     for warning in result.warnings:
         log.warning("Warning: %s", warning)

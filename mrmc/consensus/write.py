@@ -14,9 +14,8 @@ from mrmc.consensus.markers import Marker
 from mrmc.consensus.null import Evidence
 from mrmc.consensus.recommend import is_supported
 from mrmc.consensus.result import Consensus, Split
-from mrmc.inputs import AnyPath
 from mrmc.output.cells import text_cell
-from mrmc.output.folder import result_folder, write_run_record
+from mrmc.output.folder import write_run_record
 from mrmc.progress import Stages
 
 # The heatmap and its table show at most this many samples, evenly spaced along its order.
@@ -25,35 +24,32 @@ PLOTTED_COMPONENTS = 3
 DESCRIPTIVE = {"p": "p_descriptive", "q": "q_descriptive"}
 
 
-def write_result(
-    result: Consensus, output: AnyPath, force: bool, report: bool, inputs: dict[str, Any], stages: Stages
-) -> None:
-    with result_folder(output, force) as folder:
-        with stages.timed("write"):
-            markers = {k: result.markers(k) for k in result.clusterings}
-            _write_overview(result, folder)
-            for k, clustering in result.clusterings.items():
-                _write_clustering(result, clustering, markers[k], folder / f"k{k}")
-        if report:
-            from mrmc.consensus.report import write_consensus_report
+def write_result(result: Consensus, folder: Path, report: bool, inputs: dict[str, Any], stages: Stages) -> None:
+    with stages.timed("write"):
+        markers = {k: result.markers(k) for k in result.clusterings}
+        _write_overview(result, folder)
+        for k, clustering in result.clusterings.items():
+            _write_clustering(result, clustering, markers[k], folder / f"k{k}")
+    if report:
+        from mrmc.consensus.report import write_consensus_report
 
-            with stages.timed("report"):
-                write_consensus_report(result, markers, folder)
-        _write_log(result, stages, folder / "run.log")
-        write_run_record(
-            folder,
-            "consensus",
-            best_k=result.best_k,
-            verdict=result.verdict,
-            warnings=result.warnings,
-            notes=result.notes,
-            parameters=parameters(result),
-            inputs=inputs,
-            samples={"in": len(result.all_samples), "clustered": len(result.samples), "left_out": result.left_out},
-            features={"usable": len(result.prepared.table.features), "selected": len(result.prepared.selected)},
-            evidence=evidence_rows(result),
-            seconds=stages,
-        )
+        with stages.timed("report"):
+            write_consensus_report(result, markers, folder)
+    _write_log(result, stages, folder / "run.log")
+    write_run_record(
+        folder,
+        "consensus",
+        best_k=result.best_k,
+        verdict=result.verdict,
+        warnings=result.warnings,
+        notes=result.notes,
+        parameters=parameters(result),
+        inputs=inputs,
+        samples={"in": len(result.all_samples), "clustered": len(result.samples), "left_out": result.left_out},
+        features={"usable": len(result.prepared.table.features), "selected": len(result.prepared.selected)},
+        evidence=evidence_rows(result),
+        seconds=stages,
+    )
 
 
 def parameters(result: Consensus) -> dict[str, Any]:

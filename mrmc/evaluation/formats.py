@@ -1,20 +1,19 @@
 """Clusterings from mrmc, USEARCH or VSEARCH (.uc) and CD-HIT (.clstr), and tables of truth."""
 
 import codecs
-import json
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from mrmc.errors import DataError
 from mrmc.inputs import opened
-from mrmc.output.folder import RUN_RECORD
+from mrmc.output.folder import read_run_record
 from mrmc.tables.rows import Row, as_text, find_header, name_in, read_rows
 
 TABLES = ("clusters.tsv", "greedy.tsv", "hierarchical.tsv")
@@ -37,6 +36,7 @@ class Clusters(NamedTuple):
 
 def read_clusters(path: Path) -> list[Clusters]:
     """Every clustering in a result folder or a file, whose kind is known by its content."""
+    _record_of(path)  # refuses a later format
     if path.is_dir():
         if not (tables := [path / name for name in TABLES if (path / name).exists()]):
             raise DataError(f"{path} holds no {' or '.join(TABLES)}. Name an mrmc result, or a .uc or .clstr file.")
@@ -76,10 +76,14 @@ def read_truth(path: Path) -> pd.DataFrame:
 def recorded_inputs(result: Path) -> dict[str, Path]:
     """The samples that an mrmc result was made from, by its run.json."""
     try:
-        inputs = json.loads(((result if result.is_dir() else result.parent) / RUN_RECORD).read_bytes())["inputs"]
-        return {name: Path(path) for name, path in inputs.items()} if result.is_dir() or result.name in TABLES else {}
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return {name: Path(path) for name, path in _record_of(result)["inputs"].items()}
+    except (KeyError, TypeError, AttributeError):
         return {}
+
+
+def _record_of(result: Path) -> dict[str, Any]:
+    """The run.json of a result folder or of one of its tables; empty for any other file."""
+    return read_run_record(result.parent if result.name in TABLES else result) or {}
 
 
 def plain_ids(ids: pd.Series) -> pd.Series:
