@@ -9,11 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mrmc.errors import DataError
+from mrmc.machine import require_memory
 from mrmc.reads import scanner
 from mrmc.reads.scanner import Verdict
 from mrmc.texts import SLACK, Texts
 
 MOST_READS_PER_BATCH = 1 << 16
+# Twice the longest human chromosome.
+LONGEST_RECORD = 500_000_000
 
 
 class EmptyFileError(DataError):
@@ -53,8 +56,14 @@ def parse(blocks: Iterable[bytes], source: str) -> Iterator[Batch]:
                 yield batch
             if batch.ids.size < MOST_READS_PER_BATCH:
                 break
+        if len(text) > LONGEST_RECORD:
+            raise DataError(
+                f"{source}, record {records + 1}, line {lines + 1}: the record is longer than the limit of "
+                f"{LONGEST_RECORD:,} bytes. Split it, or check that the file has not lost its line ends."
+            )
         # Doubling keeps a record that spans many blocks from being scanned many times.
-        wanted = 2 * len(text)
+        wanted = min(2 * len(text), LONGEST_RECORD + 1)
+        require_memory(3 * wanted, f"Reading record {records + 1} of {source}", "Split that record.")
     if not records:
         raise EmptyFileError(f"{source} holds no reads: it is empty. Leave it out, or check how it was made.")
 
