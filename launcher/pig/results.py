@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mrmc.errors import SetupError
+from mrmc.errors import MrmcError, SetupError
 from mrmc.launcher.pig.client import MissingError
 from mrmc.launcher.pig.parameters import literal_location
 from mrmc.launcher.pig.session import Session
@@ -24,17 +24,26 @@ def remote_result(session: Session, location: str, force: bool) -> Iterator[tupl
     if "://" not in parent:
         raise SetupError(f"{location} is the top of a file system. Name a folder in it.")
     _check_replaceable(session, target, force)
-    draft, extras = f"{parent}/.{name}-draft-{os.urandom(6).hex()}", session.folder / "result"
+    # Moved under its own name into `parent`, a folder cannot land inside a result that another run has just put there.
+    room, extras = f"{parent}/.{name}-draft-{os.urandom(6).hex()}", session.folder / "result"
+    draft, earlier, is_set_aside = f"{room}/new-{name}/{name}", f"{room}/{name}", False
     extras.mkdir()
     try:
         yield draft, extras
         session.client.fs("-put", *(path.as_uri() for path in extras.iterdir()), draft)
-        if _check_replaceable(session, target, force):
-            session.client.fs("-rm", "-r", target)
-        session.client.fs("-mv", draft, target)
-    except BaseException:
-        session.remove(draft)
-        raise
+        if is_set_aside := _check_replaceable(session, target, force):
+            session.client.fs("-mv", target, room)
+        session.client.fs("-mv", draft, f"{parent}/")
+        is_set_aside = False
+    finally:
+        if is_set_aside:
+            try:
+                session.client.fs("-mv", earlier, f"{parent}/")
+            except MissingError:
+                pass
+            except MrmcError as error:
+                raise SetupError(f"The earlier result is in {earlier}, and could not be put back. {error}") from error
+        session.remove(room)
 
 
 def _check_replaceable(session: Session, target: str, force: bool) -> bool:

@@ -12,6 +12,7 @@ import platformdirs
 from filelock import FileLock
 
 from mrmc.errors import SetupError
+from mrmc.output.folder import NO_ROOM
 from mrmc.progress import log
 
 SCRIPTS = Path(str(files("mrmc.pig")))
@@ -96,14 +97,27 @@ def _fetched(home: Path, profile: str, title: str, properties: dict[str, str]) -
     with FileLock(home.with_name("fetch.lock")):
         if not home.exists():
             log.info("Fetching %s (about 100 MB) into %s. That happens once.", title, home)
-            draft = home.with_name("draft")
-            shutil.rmtree(draft, ignore_errors=True)
-            _copy_jars(draft / "lib", profile, title, properties)
-            if profile == "pig":
-                (draft / "bin").mkdir()
-                Path(shutil.copyfile(SCRIPTS / "pig.sh", draft / "bin" / "pig")).chmod(0o755)
-            draft.rename(home)
+            for left in home.parent.glob("draft*"):
+                shutil.rmtree(left, ignore_errors=True)
+            # A name of its own, since the Maven of a killed run may still be writing.
+            draft = home.with_name(f"draft-{os.urandom(6).hex()}")
+            try:
+                _copy_jars(draft / "lib", profile, title, properties)
+                if profile == "pig":
+                    (draft / "bin").mkdir()
+                    Path(shutil.copyfile(SCRIPTS / "pig.sh", draft / "bin" / "pig")).chmod(0o755)
+                _flush(draft)
+                draft.rename(home)
+            finally:
+                shutil.rmtree(draft, ignore_errors=True)
     return home
+
+
+def _flush(folder: Path) -> None:
+    """Nothing checks the jars again, so a power cut must not leave them half written."""
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("rb") as file:
+            os.fsync(file)
 
 
 def _copy_jars(folder: Path, profile: str, title: str, properties: dict[str, str]) -> None:
@@ -120,6 +134,7 @@ def _copy_jars(folder: Path, profile: str, title: str, properties: dict[str, str
     done = subprocess.run(command, cwd=folder.parent, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         errors = [line for line in done.stdout.splitlines() if line.startswith("[ERROR]")] or [done.stderr.strip()]
-        raise SetupError(
-            f"Maven could not fetch {title}. Check the network, and any proxy in ~/.m2/settings.xml.\n{errors[0]}"
-        )
+        advice = "Check the network, and any proxy in ~/.m2/settings.xml."
+        if any(os.strerror(code) in done.stdout + done.stderr for code in NO_ROOM):
+            advice = f"There is no room in ~/.m2 or {cache_folder()}. Free some space, or set MRMC_CACHE."
+        raise SetupError(f"Maven could not fetch {title}. {advice}\n{errors[0]}")

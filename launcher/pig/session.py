@@ -23,6 +23,7 @@ from mrmc.launcher.pig import archive, runtime
 from mrmc.launcher.pig.client import Client, users_hadoop
 from mrmc.launcher.pig.parameters import literal_location, param
 from mrmc.launcher.pig.transcript import Job, Transcript, failure
+from mrmc.output.folder import is_full
 from mrmc.progress import log
 
 # In every task's working folder, under both modes.
@@ -91,6 +92,10 @@ def open_session(engine: Engine) -> Iterator["Session"]:
         session = Session(engine, Path(folder))
         try:
             yield session
+        except (OSError, MrmcError) as error:
+            if is_full(folder):
+                raise SetupError(f"{Path(folder).parent} is full. Free some space, or set TMPDIR.") from error
+            raise
         finally:
             session.remove_from_cluster()
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from mrmc.launcher.ui.form import RESULT
-from mrmc.output.folder import RUN_RECORD
+from mrmc.output.folder import RUN_RECORD, is_full
 
 # -P keeps the folder, and so any uploaded file, off the module path.
 MRMC = (sys.executable, "-P", "-c", "from mrmc.launcher.cli import main; main()")
@@ -43,6 +43,8 @@ class Run:
         state = self.state
         record = json.loads((self.result / RUN_RECORD).read_bytes()) if state == "done" else {}
         log = self.log.read_text(errors="replace")
+        if state == "failed" and "Error: " not in log and is_full(self.log):
+            log += f"\nError: the disk of {self.log.parent} is full. Free some space."
         return {"state": state, "command": self.command, "log": log, "files": record.get("files", [])}
 
 

@@ -7,6 +7,7 @@ A cookie would not do: browsers send it to every port of 127.0.0.1.
 import logging
 import secrets
 import shutil
+import signal
 import socket
 import tempfile
 import threading
@@ -22,6 +23,7 @@ from werkzeug.serving import make_server
 from mrmc.errors import SetupError, UsageError
 from mrmc.launcher.ui import form
 from mrmc.launcher.ui.runs import Run, command_line
+from mrmc.output.folder import NO_ROOM
 
 HERE = Path(__file__).parent
 LOOPBACK = "127.0.0.1"
@@ -33,6 +35,9 @@ RESULT_POLICY = "sandbox; default-src 'none'; img-src data: 'self'; style-src 'u
 
 def serve(port: int, keep: Path | None, browser: bool) -> None:
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    # Closing the terminal must not leave a run, or uploads, behind. Under nohup the signal stays ignored.
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
@@ -87,6 +92,9 @@ def make_app(secret: str, runs: list[Run], scratch: Path, keep: Path | None) -> 
         code, text = (error.code, error.description) if isinstance(error, HTTPException) else (400, str(error))
         if code == 413:
             text = f"The page takes at most {LARGEST_UPLOAD >> 30} GB. Run the command shown here instead."
+        elif isinstance(error, OSError) and error.errno in NO_ROOM:
+            places = " or ".join(map(str, filter(None, [scratch.parent, keep])))
+            code, text = 507, f"There is no room in {places}. Free some space, or start again with another TMPDIR."
         return flask.Response(text, code, mimetype="text/plain")
 
     @pages.get("/")
@@ -116,9 +124,13 @@ def make_app(secret: str, runs: list[Run], scratch: Path, keep: Path | None) -> 
                 raise UsageError("A run is under way. Wait for it, or cancel it.")
             (keep or scratch).mkdir(parents=True, exist_ok=True)
             folder = Path(tempfile.mkdtemp(prefix=f"run{len(runs) + 1}-", dir=keep or scratch))
-            for role, name in names.items():
-                request.files[role].save(folder / name)
-            runs.append(Run(folder, arguments))
+            try:
+                for role, name in names.items():
+                    request.files[role].save(folder / name)
+                runs.append(Run(folder, arguments))
+            except OSError:
+                shutil.rmtree(folder)
+                raise
             return {"number": len(runs)}
 
     @pages.post("/runs/<int:number>/cancel")

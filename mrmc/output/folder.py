@@ -75,6 +75,12 @@ def check_replaceable(path: str | os.PathLike[str], force: bool) -> None:
         raise SetupError(f"{target} holds an earlier result. Add --force to replace it, or name another folder.")
 
 
+def is_full(path: str | os.PathLike[str]) -> bool:
+    """Whether its disk is. Some network file systems give their size as 0."""
+    usage = shutil.disk_usage(path)
+    return usage.total > 0 and usage.free < 1 << 20
+
+
 def write_run_record(folder: Path, command: str, **facts: Any) -> None:
     """Write run.json. It lists the folder's files, so it comes last."""
     libraries = {name: sys.modules[name].__version__ for name in ("numpy", "numba", "scipy") if name in sys.modules}
