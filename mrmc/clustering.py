@@ -144,7 +144,7 @@ def check_limits(reads: Reads, distinct: Distinct, settings: Settings) -> None:
         name, sample = reads.ids.at(read).decode(errors="replace"), reads.sample_names[reads.sample[read]]
         raise DataError(
             f"{name} in {sample} has {length:,} bases, and identity is limited to {LONGEST_FOR_IDENTITY:,}. "
-            "Compare longer sequences by sketches, with --cutoff."
+            "Compare longer sequences by sketches, with `mrmc cluster --cutoff`."
         )
 
 

@@ -44,9 +44,9 @@ def read_clusters(path: Path) -> list[Clusters]:
     with opened(path) as file:
         start = file.peek().removeprefix(codecs.BOM_UTF8).lstrip()
         if start.startswith(b">Cluster"):
-            return [_from_clstr(as_text(file, ID_ERRORS), path)]
+            return [_from_clstr(as_text(file, path, ID_ERRORS), path)]
         if re.match(rb"(#.*\n)*[SHCNL]\t", start):
-            return [Clusters(str(path), _from_uc(as_text(file, ID_ERRORS), path))]
+            return [Clusters(str(path), _from_uc(as_text(file, path, ID_ERRORS), path))]
         if start.startswith(b">"):
             raise DataError(f"{path} is not a .uc or .clstr file: it holds reads, which go after --reads.")
         sheet = find_header(read_rows(file, path, [], ID_ERRORS), path)

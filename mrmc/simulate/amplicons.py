@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mrmc.errors import DataError, UsageError
+from mrmc.machine import require_memory
 from mrmc.output.folder import result_folder, write_run_record
 from mrmc.output.tsv import NEWLINE, Column, join_rows, write_tsv
 from mrmc.progress import Stages
@@ -15,6 +16,7 @@ from mrmc.simulate.noise import BASES, with_errors, with_errors_up_to
 from mrmc.texts import Texts
 
 READS_PER_BLOCK = 1 << 16
+BYTES_PER_READ = 100
 MADE_UP_SPECIES = 30
 DIVERGENCE_FROM_PARENT = 0.08
 
@@ -48,6 +50,8 @@ def simulate_amplicons(
         raise UsageError("reads, samples, species and length must be at least 1; sigma and seed at least 0.")
     if primers and not references:
         raise UsageError("Primers need references to be cut from.")
+    bases = length * (min(reads, READS_PER_BLOCK) + (species or MADE_UP_SPECIES))
+    require_memory(BYTES_PER_READ * reads * samples + 3 * bases, f"Making {reads * samples:,} reads", "Ask for less.")
     rng, stages = np.random.default_rng(seed), Stages()
 
     def misread(block: Texts) -> Texts:

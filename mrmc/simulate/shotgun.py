@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mrmc.errors import DataError, UsageError
+from mrmc.machine import require_memory
 from mrmc.output.folder import result_folder, write_run_record
 from mrmc.output.tsv import NEWLINE, Column, join_rows, write_tsv
 from mrmc.progress import Progress, Stages
@@ -16,6 +17,7 @@ from mrmc.simulate.noise import with_errors
 from mrmc.texts import Texts
 
 BASES_PER_BLOCK = 1 << 24
+BYTES_PER_READ = 200
 
 
 def simulate_shotgun(
@@ -46,6 +48,7 @@ def simulate_shotgun(
         raise UsageError("reads and length must be at least 1, seed at least 0, and spread from 0 to 2.")
     if insert is not None and insert < length:
         raise UsageError(f"The insert ({insert}) is the whole fragment, so it must be at least the length ({length}).")
+    require_memory(BYTES_PER_READ * reads, f"Making {reads:,} reads", "Ask for fewer.")
     counts = _shares(reads, [1.0] * len(files) if ratios is None else ratios, len(files))
     rng, stages = np.random.default_rng(seed), Stages()
     with result_folder(output, force) as folder:

@@ -54,7 +54,7 @@ def as_annotations(source: Any, samples: Sequence[str]) -> Annotations:
 def read_names(path: AnyPath) -> list[str]:
     """One name on each line."""
     with opened(path) as file:
-        return [name_in(line) for line in as_text(file) if line.strip()]
+        return [name_in(line) for line in as_text(file, path) if line.strip()]
 
 
 def _aligned(columns: Annotations, names: list[str], samples: Sequence[str], source: str) -> Annotations:

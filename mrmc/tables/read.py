@@ -5,12 +5,13 @@ import math
 import re
 from collections.abc import Iterator
 from itertools import chain, islice, product
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from mrmc.errors import DataError
 from mrmc.inputs import AnyPath, opened
+from mrmc.machine import require_memory
 from mrmc.progress import Progress
 from mrmc.tables import biom
 from mrmc.tables.numbers import NumberReader, number_in
@@ -25,6 +26,8 @@ TOTAL = re.compile(r"(grand )?(total|sum)s?:?", re.IGNORECASE)
 GEO_START = re.compile(rb'"?!(?:Series|Sample|series)_\w+"? *([,;]?)')
 SHARED_HEADER = ["label", "group", "numotus"]
 MOST_TITLES = 20
+# Clustering makes three more copies of a table, so one that leaves no room for them is refused as it is read.
+BYTES_PER_CELL, CELLS_PER_CHECK = 24, 1 << 20
 
 
 def read_table(path: AnyPath, samples_in_rows: bool = False) -> Table:
@@ -37,7 +40,7 @@ def read_table(path: AnyPath, samples_in_rows: bool = False) -> Table:
         elif start.startswith(b"{"):
             table = biom.read_json(file, str(path))
         elif geo := GEO_START.match(start):
-            table = _read_geo(as_text(file), geo[1].decode() or "\t", path)
+            table = _read_geo(as_text(file, path), geo[1].decode() or "\t", path)
         else:
             table = _read_rows(read_rows(file, path, notes), path, samples_in_rows)
     table.notes += notes
@@ -90,9 +93,12 @@ def _read_sheet(sheet: Sheet, path: AnyPath, samples_in_rows: bool = False, desc
     numeric = [place for place in places if place not in texts]
     columns = [sheet.header[place] for place in numeric]
     reader, rows, numbers = NumberReader(path, columns), [], []
-    progress = Progress("rows read")
+    progress, rows_per_check = Progress("rows read"), 1 + CELLS_PER_CHECK // len(sheet.header)
     for line, cells in sheet.body:
         progress.advance()
+        if progress.done % rows_per_check == 0:
+            needed = BYTES_PER_CELL * len(rows) * len(columns)
+            require_memory(needed, f"{path}, up to line {line:,} alone,", "Filter out rare or flat features first.")
         rows.append(name_in(cells[0]))
         numbers.append(reader.read(line, [cells[place] for place in numeric] if texts else cells[1:]))
         for place, column in texts.items():
@@ -174,7 +180,7 @@ def _read_shared(rows: Iterator[Row], path: AnyPath) -> Table:
     return table
 
 
-def _read_geo(text: IO[str], separator: str, path: AnyPath) -> Table:
+def _read_geo(text: Iterator[str], separator: str, path: AnyPath) -> Table:
     # Not read_rows, which would refuse the stray quotes in GEO's descriptions.
     reader = csv.reader(text, delimiter=separator)
     filled = (Row(reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))

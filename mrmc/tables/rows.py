@@ -7,6 +7,7 @@ import statistics
 import unicodedata
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import partial
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple
 
@@ -18,6 +19,7 @@ from mrmc.output.cells import unguarded
 SEPARATORS = "\t;,| "
 # The layout of a file is judged from this many rows.
 HEAD_ROWS = 200
+LONGEST_LINE = 100_000_000
 WORKBOOK, OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 MISSING = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "-", ".", "?"])
 
@@ -49,11 +51,16 @@ def read_rows(file: io.BufferedReader, path: AnyPath, notes: list[str], errors: 
     start = file.peek(4)[:4]
     if start == OLD_WORKBOOK:
         raise DataError(f"{path} is an old Excel workbook (.xls). Save it as .xlsx.")
-    return _workbook_rows(file, path, notes) if start == WORKBOOK else _text_rows(as_text(file, errors), path)
+    return _workbook_rows(file, path, notes) if start == WORKBOOK else _text_rows(as_text(file, path, errors), path)
 
 
-def as_text(file: IO[bytes], errors: str = "strict") -> IO[str]:
-    return io.TextIOWrapper(file, encoding="utf-8-sig", errors=errors, newline="")
+def as_text(file: IO[bytes], path: AnyPath, errors: str = "strict") -> Iterator[str]:
+    """The lines, with their ends."""
+    text = io.TextIOWrapper(file, encoding="utf-8-sig", errors=errors, newline="")
+    for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE + 1), ""), 1):
+        if len(line) > LONGEST_LINE:
+            raise DataError(f"{path}, line {number} is over the limit of {LONGEST_LINE:,} characters. Is it a table?")
+        yield line
 
 
 def _text_rows(lines: Iterable[str], path: AnyPath) -> Iterator[Row]:
