@@ -9,14 +9,15 @@ from urllib.parse import urlsplit
 
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from support import MRMC, ROOT, missing, mrmc
+from browser import new_page
+from playwright.sync_api import expect
+from support import MRMC, ROOT, mrmc
 
 from mrmc.launcher.ui.form import file_names
 from mrmc.launcher.ui.server import make_app
 
 EXAMPLES = ROOT / "examples" / "consensus"
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
 # A first run compiles, and the machine may be busy.
 expect.set_options(timeout=180_000)
 
@@ -30,11 +31,7 @@ def server():
 
 @pytest.fixture
 def page(server):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium") or missing("chromium"), args=OFFLINE
-        )
-        page = browser.new_page()
+    with new_page() as page:
         page.goto(server[1])
         yield page
 
