@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from mrmc.binning.assign import assign_pieces
 from mrmc.binning.depths import depths_in_headers, depths_in_table
-from mrmc.binning.files import REASON, whole_records, write_reads, write_tables
+from mrmc.binning.files import REASON, Spool, write_reads, write_tables
 from mrmc.binning.fragments import NO_MATE, Fragments, find_mates, gather_fragments
 from mrmc.binning.overlaps import Overlaps, find_overlaps
 from mrmc.binning.pieces import Pieces, join_pieces
@@ -52,10 +53,12 @@ def bin_reads(
         use_threads(threads),
         threadpool_limits(1, "blas"),
         result_folder(output, force) if output else nullcontext() as folder,
+        TemporaryFile(dir=folder) if folder else nullcontext() as scratch,
     ):
+        spool = Spool(scratch) if scratch else None
         with stages.timed("read"):
-            pooled, sequences, records, headers = _read(samples)
-            depth = depths_in_table(depths, pooled.ids) if depths else depths_in_headers(headers)
+            pooled, sequences, stated_depths = _read(samples, spool)
+            depth = depths_in_table(depths, pooled.ids) if depths else stated_depths
             contigs = contigs or depth is not None
             mate = np.full(pooled.ids.size, NO_MATE) if contigs else find_mates(pooled)
             fragments = gather_fragments(pooled, sequences, mate)
@@ -74,10 +77,10 @@ def bin_reads(
             "contigs": contigs,
             "warnings": result.warnings() + _shortfall(len(result.bins), bins),
         }
-        if folder:
+        if folder and spool:
             with stages.timed("write"):
                 write_tables(result, folder)
-                write_reads(result, records, folder)
+                write_reads(result, spool, folder)
                 if report:
                     from mrmc.binning.report import write_bin_report
 
@@ -90,20 +93,20 @@ def bin_reads(
     return result
 
 
-def _read(samples: dict[str, Path]) -> tuple[Reads, Texts, list[list[Texts]], list[Texts]]:
-    """The reads, their distinct sequences, each sample's records as written, and all headers."""
-    records: list[list[Texts]] = [[] for _ in samples]
-    headers = []
+def _read(samples: dict[str, Path], spool: Spool | None) -> tuple[Reads, Texts, np.ndarray | None]:
+    """The reads, their distinct sequences, and their depths if every header gives one."""
+    depths: list[float] = []
 
     def batches() -> Iterator[tuple[int, Batch]]:
         for sample, path in enumerate(samples.values()):
             for batch in read_batches(path):
-                records[sample].append(whole_records(batch))
-                headers.append(batch.headers)
+                if spool:
+                    spool.add(sample, batch)
+                depths.extend(depths_in_headers(batch.headers))
                 yield sample, batch._replace(ids=batch.ids.compact())
 
     reads, distinct = pool_batches(list(samples), ahead(batches()), both_strands=True)
-    return reads, distinct.sequences, records, headers
+    return reads, distinct.sequences, np.array(depths) if len(depths) == reads.ids.size else None
 
 
 def _pieces(fragments: Fragments, contigs: bool, depth_of_read: np.ndarray | None, stages: Stages) -> Pieces:

@@ -1,4 +1,4 @@
-"""An index of sampled k-mers: which sequences share each one, and where."""
+"""An index of sampled k-mers: which sequences share each one, and where. It takes about 9 bytes per seed."""
 
 from typing import NamedTuple
 
@@ -6,53 +6,71 @@ import numpy as np
 
 from mrmc.errors import DataError
 from mrmc.machine import require_memory
-from mrmc.native.jit import inner, kernel
-from mrmc.reads.distinct import LOW_HALF, MIXER
+from mrmc.native import lanes
+from mrmc.native.jit import inner, kernel, outlined
+from mrmc.native.words import signed, unsigned
+from mrmc.reads.distinct import MIXER
 from mrmc.reads.letters import AMBIGUOUS, BASE_CODE
 from mrmc.texts import Texts
-from mrmc.threads import in_parallel
+from mrmc.threads import in_parallel, over_slices
 
 K = 19
 # A seed is compared with this many of the sequences that hold it, the best-ranked ones, so that
 # the work grows with the number of reads and not with its square.
 MOST_HOLDERS = 12
-MOST_SEEDS = 2**31 - 1
-BYTES_PER_SEED = 32
+BYTES_PER_SEED = 10
 BASES_PER_TASK = 1 << 21
-# The columns of Seeds.table. A place is twice the position, plus one on the reverse strand.
-OWNER, PLACE, FIRST_HOLDER, COPIES = range(4)
+# A seed is hash << 32 | place, where a place is twice the position, plus one on the reverse strand.
+# The top of the hash chooses a bucket. There, the seed's entry is the rest of the hash, the owner and the place.
+BUCKET_BITS, REST_BITS, OWNER_BITS, PLACE_BITS = 12, 20, 28, 15
+BUCKETS, HOLDER_BITS = 1 << BUCKET_BITS, OWNER_BITS + PLACE_BITS
+SEEDS_PER_SLOT = 8
+COMPLEMENT_IN_FRONT = np.array([3, 2, 1, 0]) << 2 * (K - 1)
+CACHE_LINE = 64
 
 
 class Seeds(NamedTuple):
-    table: np.ndarray  # a row per seed, sequence after sequence
-    offsets: np.ndarray  # where each sequence's rows start
-    holders: np.ndarray  # owner << 32 | place, with those of equal k-mers side by side
+    """Only k-mers with several copies have entries. After MOST_HOLDERS of them, one more holds the number of copies."""
+
+    entries: np.ndarray  # bucket after bucket, each sorted
+    slots: np.ndarray  # slots[bucket, rest >> shift] is where to start looking, and the next slot where to stop
+    shift: int
     stride: int  # one k-mer in this many is a seed
 
 
 def index_seeds(sequences: Texts) -> Seeds:
+    """No sequence may be longer than a piece."""
     stride = int(np.clip(np.sqrt(np.median(sequences.lengths)) / 3, 4, 16))
     bases = int(sequences.lengths.sum())
     advice = "Bin a part of the reads, or assemble them and bin the contigs."
-    if bases / stride > 0.9 * MOST_SEEDS:
-        raise DataError(f"{bases:,} bases are more than one run can index. {advice}")
+    if sequences.size >> OWNER_BITS:
+        raise DataError(f"{sequences.size:,} distinct reads are more than one run can index. {advice}")
     require_memory(bases / stride * BYTES_PER_SEED, f"Finding overlaps among {bases:,} bases", advice)
 
+    # Sampling twice, first to count, spares holding the seeds beside their entries.
     parts = even_slices(sequences.lengths)
-    found = dict(enumerate(in_parallel(lambda part: _sample(sequences.take(part), stride), parts)))
-    offsets = np.concatenate([[0], *(counts for _, counts in found.values())]).cumsum()
-    table, holders = np.empty((offsets[-1], 4), np.int32), np.empty(offsets[-1] + MOST_HOLDERS, np.int64)
-    keys = holders[: offsets[-1]]
+    cursors = np.zeros((len(parts), BUCKETS), np.int64)
+    entries = np.empty(0, np.int64)
 
-    def enter(number: int) -> None:
-        _enter(found.pop(number)[0], parts[number].start, parts[number].stop, offsets, table, keys)
+    def deal(number: int) -> None:
+        _deal(sequences.take(parts[number]), parts[number].start, stride, cursors[number], entries)
 
-    list(in_parallel(enter, range(len(parts))))
-    keys.sort()
-    # Cut between k-mers, so that each task has whole lists.
-    cuts = [*np.searchsorted(keys, keys[:: 1 << 18] & ~LOW_HALF).tolist(), len(keys)]
-    list(in_parallel(lambda i: _list_holders(keys, cuts[i], cuts[i + 1], table), range(len(cuts) - 1)))
-    return Seeds(table, offsets, holders, stride)
+    list(in_parallel(deal, range(len(parts))))
+    bounds = np.r_[0, cursors.sum(axis=0).cumsum()]
+    cursors[:] = bounds[:-1] + cursors.cumsum(axis=0) - cursors
+    entries = np.empty(bounds[-1], np.int64)
+    list(in_parallel(deal, range(len(parts))))
+
+    shift = max(0, REST_BITS - (len(entries) // (2 * BUCKETS * SEEDS_PER_SLOT)).bit_length())
+    slots = np.empty((BUCKETS, (1 << REST_BITS - shift) + 1), np.int64)
+
+    def finish(buckets: slice) -> None:
+        for bucket in range(buckets.start, buckets.stop):
+            entries[bounds[bucket] : bounds[bucket + 1]].sort()
+        _keep_shared(entries, bounds[buckets.start :], slots[buckets], shift)
+
+    over_slices(finish, BUCKETS, 64)
+    return Seeds(entries, slots, shift, stride)
 
 
 def even_slices(lengths: np.ndarray, bases: int = BASES_PER_TASK) -> list[slice]:
@@ -61,57 +79,116 @@ def even_slices(lengths: np.ndarray, bases: int = BASES_PER_TASK) -> list[slice]
     return [slice(cuts[i], cuts[i + 1]) for i in range(len(cuts) - 1)]
 
 
-@kernel
-def _sample(sequences: Texts, stride: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each seed as hash << 32 | place, and the number in each sequence."""
-    seeds = np.empty(sequences.lengths.sum() + 1, np.int64)
-    counts = np.empty(len(sequences.lengths), np.int64)
-    end = 0
-    for i in range(len(counts)):
-        start = sequences.starts[i]
-        counts[i] = _sample_one(sequences.data[start : start + sequences.lengths[i]], stride, seeds[end:])
-        end += counts[i]
-    return seeds[:end].copy(), counts
+@outlined
+def sample_seeds(sequences: Texts, number: int, stride: int, seeds: np.ndarray) -> int:
+    """Write one sequence's seeds, and return how many it has. `seeds` has room for two numbers per base."""
+    start, limit = unsigned(sequences.starts[number]), unsigned((1 << 62) // stride) << unsigned(2)
+    forward = backward = signed(0)
+    count, ready = unsigned(0), K - 1
+    for offset in range(0, sequences.lengths[number], CACHE_LINE):
+        lanes.prefetch(sequences.data, sequences.starts[number] + offset)
+    # This loop does no more for each base than choosing takes. The next turns the chosen k-mers into seeds.
+    for position in range(sequences.lengths[number]):
+        base = signed(BASE_CODE[sequences.data[start + unsigned(position)]])
+        if base == AMBIGUOUS:
+            ready = position + K
+            continue
+        forward, backward = _low(4 * forward + base, 2 * K), backward >> 2 | COMPLEMENT_IN_FRONT[base]
+        if position >= ready:
+            seeds[count], seeds[count + unsigned(1)] = position << 2 * K | forward, backward
+            count += unsigned(2) * unsigned(_digest(min(forward, backward)) < limit)
+    for i in range(signed(count) // 2):
+        position, forward, backward = seeds[2 * i] >> 2 * K, _low(seeds[2 * i], 2 * K), seeds[2 * i + 1]
+        place = 2 * (position - K + 1) + (backward < forward)
+        seeds[i] = signed(_digest(min(forward, backward)) >> unsigned(26)) << 32 | place
+    return signed(count) // 2
 
 
 @inner
-def _sample_one(letters: np.ndarray, stride: int, seeds: np.ndarray) -> np.int64:
-    limit = np.uint64((1 << 62) // stride) << np.uint64(2)
-    forward = backward = np.int64(0)
-    count, ready = np.uint64(0), K - 1
-    for position in range(len(letters)):
-        base = np.int64(BASE_CODE[letters[position]])
-        if base == AMBIGUOUS:
-            ready = position + K
-        forward = (forward << 2 | base & 3) & ((1 << 2 * K) - 1)
-        backward = backward >> 2 | (~base & 3) << 2 * (K - 1)
-        # The constant keeps poly-A and poly-G, which instruments make up, from being seeds.
-        digest = np.uint64(min(forward, backward) ^ 0x1B1B1B1B1B) * MIXER
-        seeds[count] = np.int64(digest >> np.uint64(26)) << 32 | 2 * (position - K + 1) + (backward < forward)
-        count += np.uint64((digest < limit) & (position >= ready))
-    return np.int64(count)
+def look_up(index: Seeds, seeds: np.ndarray, firsts: np.ndarray, copies: np.ndarray) -> None:
+    """Each seed's first entry and its copies, itself included. In three loops, the waits for memory overlap."""
+    for i in range(len(seeds)):
+        bucket, slot = _bucket(seeds[i]), _rest(seeds[i]) >> index.shift
+        firsts[i], copies[i] = index.slots[bucket, slot], index.slots[bucket, slot + 1]
+    for i in range(len(seeds)):
+        for line in range(3):
+            lanes.prefetch(index.entries, min(firsts[i] + line * CACHE_LINE // 8, copies[i]))
+    for i in range(len(seeds)):
+        rest, first, stop = _rest(seeds[i]), firsts[i], copies[i]
+        while first < stop and index.entries[unsigned(first)] >> HOLDER_BITS < rest:
+            first += 1
+        count = _run_length(index.entries, first, stop, rest)
+        firsts[i] = first
+        copies[i] = _low(index.entries[first + MOST_HOLDERS], HOLDER_BITS) if count > MOST_HOLDERS else max(count, 1)
+
+
+@inner
+def owner_of(entry: int) -> int:
+    return _low(entry >> PLACE_BITS, OWNER_BITS)
+
+
+@inner
+def place_of(entry_or_seed: int) -> int:
+    return _low(entry_or_seed, PLACE_BITS)
 
 
 @kernel
-def _enter(found: np.ndarray, first: int, stop: int, offsets: np.ndarray, table: np.ndarray, keys: np.ndarray) -> None:
-    for owner in range(first, stop):
-        for seed in range(offsets[owner], offsets[owner + 1]):
-            packed = found[seed - offsets[first]]
-            table[seed, OWNER], table[seed, PLACE] = owner, packed & LOW_HALF
-            table[seed, FIRST_HOLDER], table[seed, COPIES] = 0, 1
-            keys[seed] = packed & ~LOW_HALF | seed
+def _deal(sequences: Texts, first_owner: int, stride: int, cursors: np.ndarray, entries: np.ndarray) -> None:
+    """Put each seed at its bucket's cursor. With no room in `entries`, only count."""
+    seeds = np.empty(2 * sequences.lengths.max(), np.int64)
+    for i in range(len(sequences.lengths)):
+        for seed in seeds[: sample_seeds(sequences, i, stride, seeds)]:
+            bucket = _bucket(seed)
+            if len(entries):
+                entries[cursors[bucket]] = _rest(seed) << HOLDER_BITS | first_owner + i << PLACE_BITS | place_of(seed)
+            cursors[bucket] += 1
 
 
 @kernel
-def _list_holders(keys: np.ndarray, start: int, stop: int, table: np.ndarray) -> None:
-    """Turn sorted keys (hash << 32 | seed) into holders, and point each seed to its list."""
-    while start < stop:
-        end = start + 1
-        while end < stop and keys[end] >> 32 == keys[start] >> 32:
-            end += 1
-        if end - start > 1:
-            for entry in range(start, end):
-                seed = keys[entry] & LOW_HALF
-                table[seed, FIRST_HOLDER], table[seed, COPIES] = start, end - start
-                keys[entry] = np.int64(table[seed, OWNER]) << 32 | table[seed, PLACE]
-        start = end
+def _keep_shared(entries: np.ndarray, bounds: np.ndarray, slots: np.ndarray, shift: int) -> None:
+    """Shorten each sorted bucket, in place, to the entries that a search needs, and fill in its slots."""
+    for bucket in range(len(slots)):
+        start, kept, slot = bounds[bucket], bounds[bucket], 0
+        while start < bounds[bucket + 1]:
+            rest = entries[start] >> HOLDER_BITS
+            copies = _run_length(entries, start, bounds[bucket + 1], rest)
+            if copies > 1:
+                while slot <= rest >> shift:
+                    slots[bucket, slot] = kept
+                    slot += 1
+                for offset in range(min(copies, MOST_HOLDERS)):
+                    entries[kept + offset] = entries[start + offset]
+                if copies > MOST_HOLDERS:
+                    entries[kept + MOST_HOLDERS] = rest << HOLDER_BITS | copies
+                kept += min(copies, MOST_HOLDERS + 1)
+            start += copies
+        slots[bucket, slot:] = kept
+
+
+@inner
+def _run_length(entries: np.ndarray, start: int, stop: int, rest: int) -> int:
+    end = start
+    while end < stop and entries[unsigned(end)] >> HOLDER_BITS == rest:
+        end += 1
+    return end - start
+
+
+@inner
+def _digest(kmer: int) -> int:
+    # The constant keeps poly-A and poly-G, which instruments make up, from being seeds.
+    return unsigned(kmer ^ 0x1B1B1B1B1B) * MIXER
+
+
+@inner
+def _bucket(seed: int) -> int:
+    return _low(seed >> 32 + REST_BITS, BUCKET_BITS)
+
+
+@inner
+def _rest(seed: int) -> int:
+    return _low(seed >> 32, REST_BITS)
+
+
+@inner
+def _low(word: int, bits: int) -> int:
+    return word & (1 << bits) - 1

@@ -121,9 +121,9 @@ def test_depth_parts_contigs_of_one_composition(tmp_path, header):
     ("table", "message"),
     [
         ("r0\t3\n", "no row for r1"),
-        ("r0\t3\nr1\t2,5\n", "line 2: '2,5'"),
+        ("r0\t3\nr1\t-2\n", "line 2: '-2'"),
         ("r0\t1\nr0\t2\n", "second row"),
-        ("", "two"),
+        ("r0\t9\t3\n", "two columns"),
     ],
 )
 def test_bad_tables_of_depths_are_refused(tmp_path, table, message):
