@@ -134,7 +134,7 @@ def test_too_many_samples(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_sparse_table_against_a_tally(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr("mrmc.output.clusters.CELLS_PER_BLOCK", 40)
+    monkeypatch.setattr("mrmc.output.table.CELLS_PER_BLOCK", 40)
     rng = np.random.default_rng(seed)
     shape, size = tuple(rng.integers(1, 30, 2).tolist()), [0, 3, 30, 1000][seed % 4]
     cells = rng.integers(shape[0], size=size), rng.integers(shape[1], size=size), rng.integers(1, 10**12, size)

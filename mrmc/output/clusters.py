@@ -6,15 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from mrmc.counts import Counts
 from mrmc.output.cells import text_cell
+from mrmc.output.table import write_table
 from mrmc.output.tsv import NEWLINE, Column, join_rows, write_tsv
 from mrmc.result import LEFT_OUT, Call, Clustering, Reason
-from mrmc.texts import SLACK, Texts
-from mrmc.threads import in_parallel
+from mrmc.texts import Texts
 
 SIMILARITY_STEPS = 10_000
-CELLS_PER_BLOCK = 1 << 20
 
 
 def write_clustering(result: Clustering, folder: Path) -> None:
@@ -23,34 +21,13 @@ def write_clustering(result: Clustering, folder: Path) -> None:
         headers = Texts.of(f">{name};size={size}" for name, size in zip(level.names, level.sizes.tolist(), strict=True))
         fasta = join_rows([headers, level.representatives], NEWLINE)
         (folder / f"representatives{suffix(result, number)}.fasta").write_bytes(fasta.data)
-        table = folder / f"table{suffix(result, number)}.tsv"
-        _write_table(table, level.names, result.records.sample_names, result.sparse_counts(number))
+        header = map(text_cell, ["#OTU ID", *result.records.sample_names])
+        rows = list(map(text_cell, level.names)), result.sparse_counts(number)
+        write_table(folder / f"table{suffix(result, number)}.tsv", header, [rows])
     if result.taxonomy is not None:
         write_tsv(folder / "taxonomy.tsv", _taxonomy_columns(result.levels[0].names, result.taxonomy))
     if result.trees is not None:
         (folder / "dendrogram.nwk").write_bytes(join_rows([Texts.of(result.trees)]).data)
-
-
-def _write_table(path: Path, names: list[str], samples: list[str], counts: Counts) -> None:
-    zeros, step = Texts.of(["\t0" * len(samples)]).data, max(1, CELLS_PER_BLOCK // len(samples))
-
-    def lines(start: int) -> np.ndarray:
-        """Each name and each count is a piece, followed by a piece for the run of zeros after it."""
-        block = counts.take(start, start + step)
-        numbers, width = Column.of_values(block.values, "\t{}".format), len(samples) + 1
-        labels = Texts.of("\n" + text_cell(name) for name in names[start : start + step])
-        rows, firsts = np.arange(labels.size), block.row_starts()[:-1]
-        places = np.insert(block.rows * width + block.columns + 1, firsts, rows * width)
-        gaps = np.diff(places, append=labels.size * width) - 1
-        filled = Texts.concatenate([labels, numbers.take(slice(None))])
-        filled = filled.take(np.insert(labels.size + np.arange(len(block.values)), firsts, rows))
-        pieces = Texts.concatenate([filled, Texts(zeros, np.zeros_like(gaps), 2 * gaps)])
-        return pieces.take(np.arange(pieces.size).reshape(2, -1).T.ravel()).compact().data[:-SLACK]
-
-    with path.open("wb") as file:
-        file.write("\t".join(map(text_cell, ["#OTU ID", *samples])).encode(errors="surrogateescape"))
-        file.writelines(text.data for text in in_parallel(lines, range(0, len(names), step)))
-        file.write(b"\n")
 
 
 def account(result: Clustering) -> dict[str, Any]:

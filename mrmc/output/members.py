@@ -1,9 +1,12 @@
 """Which reads are in which cluster, as VSEARCH's .uc and CD-HIT's .clstr. Both describe this run's own reads."""
 
+from collections.abc import Callable, Iterator
+from itertools import islice, pairwise
 from pathlib import Path
 
 import numpy as np
 
+from mrmc.output.table import glued
 from mrmc.output.tsv import ROWS_PER_BLOCK, Column, join_rows
 from mrmc.result import LEFT_OUT, Clustering
 from mrmc.texts import Texts
@@ -19,7 +22,7 @@ def write_uc(result: Clustering, folder: Path) -> None:
     titles = titles.take(np.append(np.arange(len(leaders)) + len(leaders) * (leaders == NO_READ), -1))
     numbers = Texts.of([*map(str, range(len(leaders))), "*"])
     with (folder / "clusters.uc").open("wb") as file:
-        for part in np.array_split(reads, 1 + len(reads) // ROWS_PER_BLOCK):
+        for part in _blocks(reads):
             label = level.labels[part]
             kind = np.where(label == LEFT_OUT, 2, leaders[label] != part)
             is_hit = kind == 1
@@ -28,8 +31,8 @@ def write_uc(result: Clustering, folder: Path) -> None:
             columns = [
                 Texts.of("SHN").take(kind),
                 numbers.take(label),
-                Column.of_values(lengths[part], lambda length: str(length or "*")).take(slice(None)),
-                Column.of_values(permille, lambda step: f"{step / 10:.1f}" if step >= 0 else "*").take(slice(None)),
+                _shown(lengths[part], lambda length: str(length or "*")),
+                _shown(permille, lambda step: f"{step / 10:.1f}" if step >= 0 else "*"),
                 Texts.of("*+-").take(is_hit * (1 + result.on_minus_strand[part])),
                 zero,
                 zero,
@@ -45,19 +48,36 @@ def write_uc(result: Clustering, folder: Path) -> None:
 def write_clstr(result: Clustering, folder: Path) -> None:
     level, (reads, lengths, leaders) = result.levels[0], _describe(result)
     reads = reads[np.argsort(level.labels[reads], kind="stable")]
-    clusters = np.split(reads, np.searchsorted(level.labels[reads], np.arange(len(leaders))))[1:]
+    ends = np.searchsorted(level.labels[reads], np.arange(len(leaders)), side="right").tolist()
+    members = _member_lines(result, reads, lengths, leaders)
     with (folder / "clusters.clstr").open("wb") as file:
-        for number, members in enumerate(clusters):
+        for number, (start, end) in enumerate(pairwise([0, *ends])):
             file.write(b">Cluster %d\n" % number)
             if is_given := leaders[number] == NO_READ:
                 name = level.names[number].encode(errors="surrogateescape")
                 file.write(b"0\t%dnt, >%s... *\n" % (level.representatives.lengths[number], name))
-            steps = (result.similarity[members] * 10_000 + 1e-7).astype(int).tolist()
-            rows = zip(members.tolist(), result.records.ids.take(members).tolist(), steps, strict=True)
-            for index, (read, name, step) in enumerate(rows, int(is_given)):
-                strand = b"-" if result.on_minus_strand[read] else b"+"
-                place = b"*" if read == leaders[number] else b"at %s/%.2f%%" % (strand, step / 100)
-                file.write(b"%d\t%dnt, >%s... %s\n" % (index, lengths[read], name, place))
+            file.writelines(map(b"%d\t%s".__mod__, enumerate(islice(members, end - start), int(is_given))))
+
+
+def _member_lines(result: Clustering, reads: np.ndarray, lengths: np.ndarray, leaders: np.ndarray) -> Iterator[bytes]:
+    """Each read's line in a .clstr file, but for its number in the cluster."""
+
+    def likeness(code: int) -> str:
+        return "... *\n" if code < 0 else f"... at {'+-'[code % 2]}/{code // 2 / 100:.2f}%\n"
+
+    for part in _blocks(reads):
+        codes = 2 * (result.similarity[part] * 10_000 + 1e-7).astype(int) + result.on_minus_strand[part]
+        codes[leaders[result.labels()[part]] == part] = -1
+        starts, ends = _shown(lengths[part], "{}nt, >".format), _shown(codes, likeness)
+        yield from glued([starts, result.records.ids.take(part).compact(), ends]).tolist()
+
+
+def _blocks(reads: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(reads, 1 + len(reads) // ROWS_PER_BLOCK)
+
+
+def _shown(values: np.ndarray, show: Callable[[int], str]) -> Texts:
+    return Column.of_values(values, show).take(slice(None))
 
 
 def _describe(result: Clustering) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
