@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import random
 import shutil
 from pathlib import Path
@@ -136,12 +137,23 @@ def test_mrmc_reads_its_own_output_back(made):
 def test_other_programs_formats(made):
     from skbio import TreeNode
 
-    tree = TreeNode.read([(made / "cluster/dendrogram.nwk").read_text()], "newick", convert_underscores=False)
-    assert {leaf.name for leaf in tree.tips(include_self=True)} <= set(IDS)
+    # In this file each read has a sequence of its own, and so a leaf.
+    trees = mrmc.cluster_reads(made / f"{NAMES[1]}.fasta", link="average").trees
+    assert {TreeNode.read([tree], "newick", convert_underscores=False).name for tree in trees} == set(IDS)
     hits = [line.split("\t")[8] for line in (made / "cluster/clusters.uc").read_text().splitlines()]
     assert hits[:169] == IDS * 13
     for one in mrmc.evaluate([made / "cluster/clusters.uc", made / "cluster/clusters.clstr"]):
         assert (one.reads, one.clusters) == (169, 13)
+
+
+def test_names_that_are_not_utf8_or_mean_something_to_hdf5(tmp_path):
+    (path := tmp_path / os.fsdecode(b"caf\xe9 .fa")).write_bytes(b">\xe9\nACGTACGTAA\n>\nACGTACGTAA\n")
+    facts = save(tmp_path / "facts.csv", [["id", ".", "mg/l"], ["caf\\xe9", "a\0", "5"]])
+    mrmc.cluster_reads(path, tmp_path / "out", formats="biom,uc", metadata=facts, report=False)
+    assert read_table(tmp_path / "out/table.tsv").samples == ["caf\\xe9"]
+    assert read_table(tmp_path / "out/table.biom").annotations == {"_.": ["a"], "mg/l": ["5"]}
+    results = [tmp_path / "out", tmp_path / "out/clusters.uc"]
+    assert [one.w_sim for one in mrmc.evaluate(results, reads=path, above=1)] == [100, 100]
 
 
 def test_evaluate_guards_the_name_of_a_result(made):

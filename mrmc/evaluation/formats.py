@@ -18,7 +18,7 @@ from mrmc.tables.rows import Row, as_text, find_header, name_in, read_rows
 
 TABLES = ("clusters.tsv", "greedy.tsv", "hierarchical.tsv")
 SIZE_TAG = re.compile(r";size=(\d+)(?:;$|(?=;)|$)")
-UC_LINE = re.compile(r"([SHCNL])\t(\d+|\*)\t(?:[^\t]*\t){6} *(\S+)[^\t]*\t")
+UC_LINE = re.compile(r"([SHCNL])\t(\d+|\*)\t(?:[^\t]*\t){6} *([^ \t]*)[^\t]*\t")
 CLSTR_LINE = re.compile(r"\d+\t\d+(?:nt|aa), >(.*)\.\.\. (?:\*|at .*%)")
 # CD-HIT cuts labels to this length unless it is run with -d 0.
 CLSTR_WIDTH = 19

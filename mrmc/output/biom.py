@@ -16,8 +16,8 @@ def write_biom(result: Clustering, annotations: dict[str, list[str]], folder: Pa
     import h5py
 
     def add_texts(group: Any, name: str, texts: Any) -> None:
-        valid = np.frompyfunc(lambda text: text.encode(errors="replace"), 1, 1)(np.array(texts, object))
-        group.create_dataset(name, data=valid, dtype=h5py.string_dtype())
+        storable = np.frompyfunc(lambda text: text.replace("\0", "").encode(errors="replace"), 1, 1)
+        group.create_dataset(name, data=storable(np.array(texts, object)), dtype=h5py.string_dtype())
 
     for number, level in enumerate(result.levels):
         # Made in memory, since HDF5 cannot close a file on a full disk.
@@ -47,7 +47,8 @@ def write_biom(result: Clustering, annotations: dict[str, list[str]], folder: Pa
                 axis.create_group("metadata")
                 axis.create_group("group-metadata")
             for name, texts in annotations.items():
-                add_texts(file["sample/metadata"], name.replace("/", "@@SLASH@@"), texts)  # biom's own escape
+                # To HDF5 a name is a path. The escape for a slash is biom's own.
+                add_texts(file["sample/metadata"], {".": "_."}.get(name, name).replace("/", "@@SLASH@@"), texts)
             if result.taxonomy:
                 ranks = max(1, *(call.depth for call in result.taxonomy))
                 lineages = [[*call.taxa, *[""] * ranks][:ranks] for call in result.taxonomy]

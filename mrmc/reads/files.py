@@ -42,7 +42,8 @@ def distinct_files(paths: Iterable[AnyPath]) -> list[Path]:
 
 
 def sample_name(file_name: str) -> str:
-    return EXTENSIONS.sub("", file_name) or file_name
+    name = os.fsencode(file_name).decode(errors="backslashreplace")  # tables are UTF-8, and file names need not be
+    return EXTENSIONS.sub("", name) or name
 
 
 def _blocks(path: AnyPath) -> Iterator[bytes]:

@@ -33,7 +33,8 @@ def read_hdf5(file: IO[bytes], source: str) -> Table:
         matrix, values = biom["sample/matrix"], _zeros(samples, features, source)
         sample = np.repeat(np.arange(len(samples)), np.diff(matrix["indptr"][:]))
         values[sample, matrix["indices"][:]] = matrix["data"][:]
-        annotations = {name: list(map(_text, texts[:])) for name, texts in biom.get("sample/metadata", {}).items()}
+        facts = biom.get("sample/metadata", {}).items()
+        annotations = {name.replace("@@SLASH@@", "/"): list(map(_text, texts[:])) for name, texts in facts}
     return Table(values, samples, features, annotations, community=True, source=source)
 
 

@@ -127,7 +127,7 @@ def name_in(cell: str) -> str:
 
 def as_seen(text: str) -> str:
     """The same for texts that look the same: macOS stores accents apart, and pasted text has no-break spaces."""
-    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ").strip()
 
 
 def _lines_that_fit(lines: list[str], separator: str) -> float:
