@@ -17,6 +17,7 @@ from mrmc.launcher import commands
 # Each is the attribute `command` of the module of that name.
 COMMANDS = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 INTERRUPTED = 130
+NO_THREAD = "can't start new thread"
 
 
 class Commands(click.Group):
@@ -32,8 +33,8 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
-        except (MrmcError, OSError, MemoryError) as error:
-            if ctx.params["debug"]:
+        except (MrmcError, OSError, MemoryError, RuntimeError) as error:
+            if ctx.params["debug"] or (isinstance(error, RuntimeError) and str(error) != NO_THREAD):
                 raise
             click.echo(f"Error: {_message(error)}", err=True)
             ctx.exit(getattr(error, "exit_code", 1))
@@ -69,6 +70,8 @@ def main() -> None:
 def _message(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "Out of memory. Use a larger machine, or a smaller input."
+    if isinstance(error, RuntimeError):
+        return "The system allows no more threads. Lower --threads, or raise `ulimit -v` or `ulimit -u`."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return str(error)

@@ -5,16 +5,19 @@ import os
 import resource
 import subprocess
 import sys
+import threading
 import tracemalloc
 from collections import Counter
 from itertools import chain, repeat
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from support import mrmc, read_tsv, write_fasta
 
 from mrmc import DataError, SetupError, cluster_reads, machine, process_amplicons, simulate_amplicons, simulate_shotgun
 from mrmc.counts import Counts
+from mrmc.launcher.cli import cli
 from mrmc.launcher.ui import server
 from mrmc.output.clusters import _write_table, write_clustering
 from mrmc.reads.parser import parse
@@ -90,6 +93,20 @@ def test_too_little_address_space(tmp_path):
         resource.setrlimit(resource.RLIMIT_AS, (GB // 2, GB // 2))
 
     assert "at least 1 GB" in mrmc("consensus", "table", "-o", tmp_path / "out", expect=1, preexec_fn=cap).stderr
+
+
+def test_a_thread_that_cannot_start(monkeypatch):
+    def work(**_):
+        before = threading.stack_size(1 << 50)
+        try:
+            threading.Thread().start()
+        finally:
+            threading.stack_size(before)
+
+    monkeypatch.setattr("mrmc.bin_reads", work)
+    monkeypatch.setattr("logging.Logger.manager.loggerDict", {})  # the command's handler must not outlive the test
+    done = CliRunner().invoke(cli, ["bin", "reads", "-o", "out"])
+    assert (done.exit_code, "Lower --threads" in done.output) == (1, True)
 
 
 def test_an_endless_record(monkeypatch):
