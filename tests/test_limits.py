@@ -19,7 +19,8 @@ from mrmc import DataError, SetupError, cluster_reads, machine, process_amplicon
 from mrmc.counts import Counts
 from mrmc.launcher.cli import cli
 from mrmc.launcher.ui import server
-from mrmc.output.clusters import _write_table, write_clustering
+from mrmc.output.clusters import write_clustering
+from mrmc.output.table import write_table
 from mrmc.reads.parser import parse
 from mrmc.tables.read import read_table
 
@@ -162,7 +163,7 @@ def test_the_sparse_table_against_a_tally(seed, tmp_path, monkeypatch):
     counts = Counts.of(shape, *cells)
     assert counts.transposed().dense().T.tolist() == expected
     names, samples = ([f"n{number}" for number in range(count)] for count in shape)
-    _write_table(tmp_path / "table", names, samples, counts)
+    write_table(tmp_path / "table", ["#OTU ID", *samples], [(names, counts)])
     lines = [["#OTU ID", *samples], *([name, *map(str, row)] for name, row in zip(names, expected, strict=True))]
     assert (tmp_path / "table").read_text() == "".join("\t".join(line) + "\n" for line in lines)
 

@@ -35,9 +35,9 @@ NO_ROOM: dict[Any, str] = {
 def result_folder(path: str | os.PathLike[str], force: bool = False) -> Iterator[Path]:
     """Yield a hidden draft folder, which becomes `path` if the block succeeds."""
     target = Path(path).resolve()
-    check_replaceable(target, force)
+    _check_movable(target)
     with _explaining_no_room(target), _workroom(target) as room:
-        check_replaceable(target, force)  # a result may have come, or come back
+        check_replaceable(target, force)
         draft = room / os.urandom(6).hex()
         draft.mkdir()
         yield draft
@@ -60,10 +60,7 @@ def remove_abandoned_draft(path: str | os.PathLike[str]) -> None:
 def check_replaceable(path: str | os.PathLike[str], force: bool) -> None:
     """Raise unless a result may be written to `path`."""
     target = Path(path)
-    if target.resolve() == Path.cwd():
-        raise SetupError(f"{target} is the current folder. Name a new folder for the result.")
-    if target.resolve().is_mount():
-        raise SetupError(f"{target} is a mount point, which cannot be replaced. Name a new folder inside it.")
+    _check_movable(target)
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return
     written = set((read_run_record(target) or {}).get("files") or ())
@@ -118,6 +115,13 @@ def _files(folder: Path) -> list[str]:
     return [path.relative_to(folder).as_posix() for path in found]
 
 
+def _check_movable(target: Path) -> None:
+    if target.resolve() == Path.cwd():
+        raise SetupError(f"{target} is the current folder. Name a new folder for the result.")
+    if os.path.ismount(target.resolve()):
+        raise SetupError(f"{target} is a mount point, which cannot be replaced. Name a new folder inside it.")
+
+
 def _room_for(target: Path) -> Path:
     """Each machine has its own, since its locks may not reach the others."""
     owner = repr((platform.node(), os.getuid(), target.name))
@@ -129,7 +133,8 @@ def _workroom(target: Path) -> Iterator[Path]:
     """An empty folder beside `target`, which one run holds at a time. The lock ends with the process."""
     room = _room_for(target)
     try:
-        room.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            room.mkdir(parents=True)
     except OSError as error:
         if error.errno in NO_ROOM:
             raise
