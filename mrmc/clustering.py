@@ -135,10 +135,14 @@ def all_empty(sample_names: Iterable[str]) -> DataError:
     return DataError(f"Every read of {', '.join(sample_names)} is empty. Are the sequences on lines of their own?")
 
 
+def check_read_count(reads: float) -> None:
+    if reads > MOST_READS:
+        raise DataError("The ;size= annotations add up to more than 10^15 reads. Check them.")
+
+
 def check_limits(reads: Reads, distinct: Distinct, settings: Settings) -> None:
     check_sample_count(len(reads.sample_names))
-    if reads.size.sum(dtype=float) > MOST_READS:
-        raise DataError("The ;size= annotations add up to more than 10^15 reads. Check them.")
+    check_read_count(reads.size.sum(dtype=float))
     if not settings.sketching and (length := distinct.sequences.lengths.max(initial=0)) > LONGEST_FOR_IDENTITY:
         read = int(np.argmax(reads.sequence == distinct.sequences.lengths.argmax()))
         name, sample = reads.ids.at(read).decode(errors="replace"), reads.sample_names[reads.sample[read]]

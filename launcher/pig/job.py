@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from mrmc.clustering import all_empty
+from mrmc.clustering import all_empty, check_read_count
 from mrmc.launcher.pig.client import is_remote
 from mrmc.launcher.pig.inputs import STAGED, find_samples, stage_samples
 from mrmc.launcher.pig.results import remote_result
@@ -50,4 +50,5 @@ def staged_job(reads: Sequence[str], output: str, engine: Engine, force: bool) -
                 job = StagedJob(session, samples, stage_samples(session, samples), stages, bool(local), *places)
             if job.total.reads == job.total.empty_reads:
                 raise all_empty(samples)
+            check_read_count(job.total.reads)
             yield job
