@@ -63,7 +63,6 @@ def command(reads: tuple[str, ...], output: str, engine: str, reducers: int | No
     from mrmc.launcher.pig import cluster
     from mrmc.launcher.pig.session import Engine
     from mrmc.output.extras import Extras
-    from mrmc.reads.layout import refuse_mates
 
     extras = Extras.of(*(given.pop(name) for name in ("report", "formats", "metadata", "groups")))
     threads, force, add_to, reference = (given.pop(name) for name in ("threads", "force", "add_to", "reference"))
@@ -73,5 +72,4 @@ def command(reads: tuple[str, ...], output: str, engine: str, reducers: int | No
         raise click.UsageError("--formats, --metadata and --groups need a local folder for the result, not a URI.")
     if extras.metadata:
         Path(extras.metadata).stat()  # a wrong path fails now, not after the jobs
-    refuse_mates(reads)
     cluster.run(reads, output, Settings.of(**given), Engine(engine, threads=threads, **on_pig), reducers, extras, force)

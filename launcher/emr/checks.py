@@ -12,6 +12,7 @@ from mrmc.launcher.pig.client import is_remote
 from mrmc.launcher.pig.parameters import literal_location
 from mrmc.output.folder import RUN_RECORD, check_replaceable
 from mrmc.reads.files import name_samples, read_batches
+from mrmc.reads.layout import refuse_mates
 from mrmc.settings import Settings
 
 TAKES_STEPS = {"STARTING", "BOOTSTRAPPING", "RUNNING", "WAITING"}
@@ -33,6 +34,7 @@ def check_here(job: Job, force: bool) -> None:
     for location in filter(is_remote, [*job.reads, job.output] if job.bootstrapped else []):
         if not location.startswith("s3://"):
             raise UsageError(f"A new cluster has no {location}, and keeps nothing when it ends. Use s3://.")
+    refuse_mates(job.reads)
     if local := [path for path in job.reads if not is_remote(path)]:
         for path in name_samples(local).values():
             if not path.is_file():

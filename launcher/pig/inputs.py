@@ -8,6 +8,7 @@ from mrmc.launcher.pig.runtime import SCRIPTS
 from mrmc.launcher.pig.session import Session, read_parts
 from mrmc.progress import Progress
 from mrmc.reads.files import AnyPath, name_samples, read_batches, sample_name
+from mrmc.reads.layout import refuse_mates
 from mrmc.udfs.staged import Tally, sample_label, stage
 
 STAGED = "staged"
@@ -21,12 +22,17 @@ def find_samples(session: Session, reads: Sequence[AnyPath]) -> dict[str, str]:
         file_name = location.rpartition("/")[2]
         if file_name.startswith(("_", ".")) and not any(path.endswith(f"/{file_name}") for path in remote):
             continue  # Hadoop's own markers, such as _SUCCESS
+        if "\t" in location:
+            raise DataError(f"Pig cannot take the tab in the name of {location}. Rename the file.")
         name = sample_name(file_name)
+        if samples.get(name) == location:
+            raise DataError(f"{location} is given twice. Give it once.")
         if name in samples:
             raise DataError(f"{samples[name]} and {location} would both be the sample {name!r}. Rename or drop one.")
         samples[name] = location
     if remote and len(samples) == len(local):
         raise DataError(f"{remote[0]} holds no files. Check the path.")
+    refuse_mates(samples.values())
     return samples
 
 

@@ -17,7 +17,8 @@ from mrmc.output.folder import write_run_record
 @pytest.fixture
 def machine(tmp_path):
     """The environment of a machine with an empty cache, and only the programs that a test puts in `tmp_path`."""
-    write_fasta(tmp_path / "reads.fa", ["ACGT"])
+    for name in "reads.fa", "s_R1.fq", "s_R2.fq":
+        write_fasta(tmp_path / name, ["ACGT"])
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("JAVA", "PIG", "HADOOP"))}
     return inherited | {"PATH": str(tmp_path), "MRMC_CACHE": str(tmp_path / "cache")}
 
@@ -31,6 +32,7 @@ def machine(tmp_path):
         (["--ship"], 2, "for a cluster"),
         (["-x", "mapreduce"], 1, "No cluster is configured"),
         (["absent.fa"], 1, "absent.fa does not exist"),
+        (["s_R1.fq", "s_R2.fq"], 2, "look like the two ends of paired reads"),
         ([], 1, "Java is not on PATH"),
     ],
 )
