@@ -24,7 +24,7 @@ LITTER = {".DS_Store", "Thumbs.db"}
 AT_FDCWD, RENAME_EXCHANGE = -100, 2
 # Where a result waits while it is replaced in two steps.
 EARLIER = "earlier"
-NO_ROOM: dict[Any, str] = {
+NO_ROOM = {
     errno.ENOSPC: "Free some space, or name a folder on another disk.",
     errno.EDQUOT: "Free some space, or name a folder on another disk.",
     errno.EFBIG: "Raise `ulimit -f`, or name a folder on another disk.",
@@ -175,7 +175,7 @@ def _explaining_no_room(target: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in NO_ROOM:
+        if not error.errno or error.errno not in NO_ROOM:
             raise
         raise SetupError(f"{target} was not written: {os.strerror(error.errno)}. {NO_ROOM[error.errno]}") from error
 

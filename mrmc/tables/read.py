@@ -97,7 +97,7 @@ def _read_sheet(sheet: Sheet, path: AnyPath, samples_in_rows: bool = False, desc
     for line, cells in sheet.body:
         progress.advance()
         if progress.done % rows_per_check == 0:
-            needed = BYTES_PER_CELL * len(rows) * len(columns)
+            needed = BYTES_PER_CELL * progress.done * len(columns)
             require_memory(needed, f"{path}, up to line {line:,} alone,", "Filter out rare or flat features first.")
         rows.append(name_in(cells[0]))
         numbers.append(reader.read(line, [cells[place] for place in numeric] if texts else cells[1:]))
