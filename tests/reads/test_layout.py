@@ -73,6 +73,7 @@ def test_a_row_that_is_commented_out_is_listed(manifest, tmp_path):
     ("content", "message"),
     [
         ("r1\tr2\n1.fq\t2.fq\n", "needs a sample, then a file"),
+        ("sample,file\na,\nb,1.fq\n", "the row of 'a' needs"),
         ("a\t1.fq\nb\t1.fq\n", "same file"),
         ("a\t1.fq\n".encode("utf-16"), "UTF-16"),
         ("é\t1.fq\n".encode("cp1252"), "not UTF-8"),
