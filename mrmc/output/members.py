@@ -47,6 +47,7 @@ def write_uc(result: Clustering, folder: Path) -> None:
 
 def write_clstr(result: Clustering, folder: Path) -> None:
     level, (reads, lengths, leaders) = result.levels[0], _describe(result)
+    reads = reads[level.labels[reads] != LEFT_OUT]
     reads = reads[np.argsort(level.labels[reads], kind="stable")]
     ends = np.searchsorted(level.labels[reads], np.arange(len(leaders)), side="right").tolist()
     members = _member_lines(result, reads, lengths, leaders)
