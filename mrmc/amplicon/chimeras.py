@@ -10,11 +10,14 @@ from typing import NamedTuple
 import edlib
 import numpy as np
 
+from mrmc.amplicon.denoise import tiers
 from mrmc.amplicon.words import WORD, WordIndex, race
 from mrmc.measures.kmers import kmers_of
+from mrmc.progress import Progress
 from mrmc.texts import Texts
+from mrmc.threads import in_parallel
 
-PARENT_SKEW = 2
+PARENT_SKEW = 2  # at least that of `tiers`, whose members are judged side by side
 # Real relatives often fit two parents nearly as well as a chimera does, so weak evidence needs much commoner parents.
 COMMON_PARENT_SKEW = 16
 NO_WEIGHT, PRIOR_NO, LEAST_SCORE, LEAST_VOTES = 8, 1.4, 0.28, 3
@@ -40,20 +43,27 @@ def find_chimeras(sequences: Texts, abundance: np.ndarray, trusted: int = 0) -> 
     index, letters = WordIndex.of(ranked), ranked.tolist()
     words, offsets = kmers_of(ranked, WORD)
     handicap = np.zeros(len(order), np.int32)  # keeps chimeras from becoming parents
-    for query, parents in enumerate(np.searchsorted(-sizes, -PARENT_SKEW * sizes, "right").tolist()):
-        own = words[offsets[query] : offsets[query + 1]]
+    parent_counts = np.searchsorted(-sizes, -PARENT_SKEW * sizes, "right")
+
+    def is_chimera(query: int) -> bool:
+        own, parents = words[offsets[query] : offsets[query + 1]], parent_counts[query]
         if order[query] < trusted or parents < 2 or len(own) < 2:
-            continue
-        left, from_left = race(index, own, handicap[:parents].copy())
-        right, from_right = race(index, own[::-1], handicap[:parents].copy())
+            return False
+        left, from_left = race(index, own, handicap[:parents])
+        right, from_right = race(index, own[::-1], handicap[:parents])
         covered = from_left[:-1] + from_right[-2::-1]
         cut = int(covered.argmax())
         if covered[cut] <= from_left[-1] or covered[cut] < LEAST_WORDS_COVERED * len(own):
-            continue
+            return False
         first, second, nearest = left[cut], right[-2 - cut], left[-1]
         model = _model(letters[query], letters[first], letters[second], letters[nearest])
-        if _condemns(model, min(sizes[first], sizes[second]) >= COMMON_PARENT_SKEW * sizes[query]):
-            handicap[query] = NO_PARENT
+        return _condemns(model, min(sizes[first], sizes[second]) >= COMMON_PARENT_SKEW * sizes[query])
+
+    progress = Progress("chimeras", len(order))
+    for tier in tiers(sizes[sizes > 0]):
+        for query, verdict in zip(tier, in_parallel(is_chimera, tier), strict=True):
+            handicap[query] = NO_PARENT if verdict else 0
+            progress.advance()
     return (handicap < 0)[np.argsort(order)]
 
 

@@ -33,13 +33,13 @@ def true_variants(sequences: Texts, abundance: np.ndarray, alpha: float, setting
         is_error = abundance[query] <= abundance[links.targets] * 0.5 ** (alpha * links.misses + 1.0)
         return np.setdiff1d(queries, query[is_error])
 
-    for tier in _tiers(abundance):
+    for tier in tiers(abundance):
         found = over_slices(partial(survivors, tier), len(tier), QUERIES_PER_SLICE)
         variants.add(np.concatenate(found))
     return variants.members.astype(np.int64)
 
 
-def _tiers(abundance: np.ndarray) -> Iterator[np.ndarray]:
+def tiers(abundance: np.ndarray) -> Iterator[np.ndarray]:
     """Runs of falling abundances within which none is twice another, so that none can explain another."""
     start = 0
     while start < len(abundance):

@@ -1,5 +1,6 @@
 """What an amplicon run did, and where it lost many reads, in words."""
 
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -58,29 +59,26 @@ def describe_steps(
     named = ", ".join(p.letters if p.name == p.letters else f"{p.name} ({p.letters})" for p in primers)
     is_paired = any(lane.reverse for lanes in layout.samples.values() for lane in lanes)
     unmerged = "dropped" if steps.unmerged == "drop" else "represented by their first mate"
-    before = [
-        primers and f"Primers, with any spacers before them, were trimmed: {named}.",
-        is_paired and f"Pairs were merged with posterior qualities; those without an overlap were {unmerged}.",
-        steps.truncate and f"Single reads were cut to {steps.truncate} bases.",
-        f"Reads with an N or over {100 * steps.max_error_rate:g} expected errors per 100 bases were dropped.",
-        steps.min_length and f"Reads under {steps.min_length} bases were dropped.",
-        steps.max_length and f"Reads over {steps.max_length} bases were dropped.",
-    ]
-    after = [
-        steps.denoise
-        and f"Exact variants of {steps.least_reads} reads or more were found by UNOISE's rule (alpha {steps.alpha:g}).",
-        not steps.denoise and steps.least_reads > 1 and f"OTUs with fewer than {steps.least_reads} reads were dropped.",
-        steps.chimeras and "Chimeras were removed de novo, with parents at least twice as abundant.",
-        f"Remaining reads were counted with the closest representative at {float(settings.thresholds[0]) * 100:g}% "
-        "identity or more.",
-        taxonomy
-        and f"Representatives were classified against {Path(taxonomy).name} by shared 8-mers, down to the last rank "
-        f"with a bootstrap confidence of {steps.confidence:g}.",
-        taxa and f"These were excluded: {', '.join(taxa)}.",
-    ]
-    return [text for text in before if isinstance(text, str)], [
-        text for text in after if text and isinstance(text, str)
-    ]
+    identity = f"{float(settings.thresholds[0]) * 100:g}%"
+    before = {
+        f"Primers, with any spacers before them, were trimmed: {named}.": primers,
+        f"Pairs were merged with posterior qualities; those without an overlap were {unmerged}.": is_paired,
+        f"Single reads were cut to {steps.truncate} bases.": steps.truncate,
+        f"Reads with an N or over {100 * steps.max_error_rate:g} expected errors per 100 bases were dropped.": True,
+        f"Reads under {steps.min_length} bases were dropped.": steps.min_length,
+        f"Reads over {steps.max_length} bases were dropped.": steps.max_length,
+    }
+    least, rule = steps.least_reads, f"UNOISE's rule (alpha {steps.alpha:g})"
+    after = {
+        f"Exact variants of {least} reads or more were found by {rule}.": steps.denoise,
+        f"OTUs with fewer than {least} reads were dropped.": not steps.denoise and least > 1,
+        "Chimeras were removed de novo, with parents at least twice as abundant.": steps.chimeras,
+        f"Remaining reads were counted with the closest representative at {identity} identity or more.": True,
+        f"Representatives were classified against {Path(taxonomy or '').name} by shared 8-mers, down to the last rank "
+        f"with a bootstrap confidence of {steps.confidence:g}.": taxonomy,
+        f"These were excluded: {', '.join(taxa)}.": taxa,
+    }
+    return list(compress(before, before.values())), list(compress(after, after.values()))
 
 
 def _some(names: list[str]) -> str:

@@ -72,10 +72,10 @@ class Features:
             (leader,), hits, _ = partition(measure, self.distinct.abundance[rest], self.settings)
             leaders, number = np.unique(leader, return_inverse=True)
             first = self.representatives.size
-            self.found(rest[leaders])
+            self.promote(rest[leaders])
             self._place(rest, first + number, hits, self.distinct.mostly_flipped[rest[leader]])
 
-    def found(self, leaders: np.ndarray) -> None:
+    def promote(self, leaders: np.ndarray) -> None:
         """Make each of these sequences a representative."""
         numbers = self.representatives.size + np.arange(len(leaders))
         self.representatives = Texts.concatenate([self.representatives, self.distinct.as_commonly_read(leaders)])

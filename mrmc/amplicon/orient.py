@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mrmc.amplicon.primers import backwards
+from mrmc.amplicon.primers import reverse_complements
 from mrmc.measures.kmers import kmers_of
 from mrmc.texts import Texts
 
@@ -14,7 +14,7 @@ LEAST_LEAD = 6
 def against_the_rest(sequences: Texts) -> np.ndarray:
     """A mask of the sequences whose reverse complement shares far more words with the first ones than they do."""
     is_seen, is_against = np.zeros(4**WORD, bool), np.zeros(sequences.size, bool)
-    (plus, offsets), (minus, _) = kmers_of(sequences, WORD), kmers_of(backwards(sequences), WORD)
+    (plus, offsets), (minus, _) = kmers_of(sequences, WORD), kmers_of(reverse_complements(sequences), WORD)
     for i in range(sequences.size):
         along, against = plus[offsets[i] : offsets[i + 1]], minus[offsets[i] : offsets[i + 1]]
         is_against[i] = np.count_nonzero(is_seen[against]) >= 2 * np.count_nonzero(is_seen[along]) + LEAST_LEAD

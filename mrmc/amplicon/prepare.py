@@ -10,9 +10,9 @@ import numpy as np
 from mrmc.amplicon.primers import (
     Primer,
     at_start,
-    backwards,
     detect_primers,
     named_primers,
+    reverse_complements,
     without_read_through,
     without_start,
 )
@@ -51,7 +51,11 @@ def choose_primers(samples: Samples, choice: str, files: Previews) -> list[Prime
     def starts_in(lane: Lane) -> list[Texts]:
         batches = filter(None, (files.first_batch(path) for path in lane if path))
         starts = [batch.sequences.take(slice(READS_LOOKED_AT)).compact() for batch in batches]
-        return starts if lane.reverse else starts + [backwards(without_read_through(reads, [])) for reads in starts]
+        return (
+            starts
+            if lane.reverse
+            else starts + [reverse_complements(without_read_through(reads, [])) for reads in starts]
+        )
 
     starts = [reads for found in in_parallel(starts_in, lanes) for reads in found]
     return detect_primers(Texts.concatenate(starts)) if starts else []

@@ -86,7 +86,7 @@ def at_start(reads: Texts, primers: list[Primer]) -> Found:
     return find_patterns(reads, [primer.letters for primer in primers], LONGEST_SPACER, 8, cut_off=False)
 
 
-def backwards(reads: Texts) -> Texts:
+def reverse_complements(reads: Texts) -> Texts:
     return turned(reads, np.ones(reads.size, bool))
 
 
@@ -96,7 +96,7 @@ def without_start(reads: Texts, bases: np.ndarray) -> Texts:
 
 def without_read_through(reads: Texts, primers: list[Primer]) -> Texts:
     """Cut each read where it runs into an adapter, or into the primer of the other end."""
-    ends = backwards(reads)
+    ends = reverse_complements(reads)
     for patterns in (ADAPTERS, [primer.letters for primer in primers]):
         ends = without_start(ends, find_patterns(ends, patterns, int(ends.lengths.max(initial=0)), 10, True).end)
     return reads._replace(lengths=ends.lengths)

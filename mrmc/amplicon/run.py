@@ -135,7 +135,7 @@ def _find_features(features: Features, steps: Steps, stages: Stages) -> None:
             variants = true_variants(
                 distinct.sequences.take(common), distinct.abundance[common], steps.alpha, features.settings
             )
-            features.found(np.intersect1d(variants, features.unplaced))
+            features.promote(np.intersect1d(variants, features.unplaced))
         else:
             features.cluster()
             features.dissolve(is_new() & (features.sizes < steps.least_reads), Reason.RARE)

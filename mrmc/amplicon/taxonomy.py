@@ -6,10 +6,11 @@ from pathlib import Path
 import edlib
 import numpy as np
 
-from mrmc.amplicon.primers import backwards
-from mrmc.amplicon.words import WORD, WORDS, WordIndex, race
+from mrmc.amplicon.primers import reverse_complements
+from mrmc.amplicon.words import WORD, WORDS, WordIndex, count_shared
 from mrmc.errors import DataError, UsageError
 from mrmc.measures.kmers import kmers_of
+from mrmc.native.jit import kernel
 from mrmc.progress import Progress
 from mrmc.reads.files import AnyPath, read_batches
 from mrmc.result import Call
@@ -35,7 +36,7 @@ class Classifier:
                 "'>id Bacteria;Firmicutes;...' or '>id;tax=d:Bacteria,p:Firmicutes,...'."
             )
         self.sequences = Texts.concatenate([sequences for _, sequences in batches])
-        self.index = WordIndex.of(self.sequences)
+        self.index = WordIndex.of(self.sequences, with_bitmaps=True)
 
     def check_names(self, taxa: list[str]) -> None:
         known = {UNMATCHED, *map(_plain, {name for lineage in self.lineages for name in lineage})}
@@ -43,7 +44,7 @@ class Classifier:
             raise UsageError(f"exclude: {self.path} has no taxon {unknown[0]!r}. Check its spelling there.")
 
     def classify(self, sequences: Texts) -> list[Call]:
-        strands = Texts.concatenate([sequences, backwards(sequences)])
+        strands = Texts.concatenate([sequences, reverse_complements(sequences)])
         both = (strands.take(np.array([i, i + sequences.size])) for i in range(sequences.size))
         calls, progress = [], Progress("taxonomy", sequences.size)
         for call in in_parallel(self._classify, both):
@@ -54,22 +55,19 @@ class Classifier:
     def _classify(self, strands: Texts) -> Call:
         kmers, offsets = kmers_of(strands, WORD)
         by_strand = [np.unique(part) for part in np.split(kmers, offsets[1:2])]
-        shared = np.zeros((2, self.sequences.size), np.int32)
+        shared = np.zeros((2, self.sequences.size), np.uint16)
         for words, counts in zip(by_strand, shared, strict=True):
-            race(self.index, words, counts)
+            count_shared(self.index, words, counts)
         strand = int(shared.max(axis=1).argmax())
-        words, shortlist = by_strand[strand], np.argsort(-shared[strand], kind="stable")[:SHORTLIST]
+        words, shortlist = by_strand[strand], _highest(shared[strand], SHORTLIST)
         pair = sorted([strands.at(strand), self.sequences.at(shortlist[0])], key=len)
         identity = 1 - edlib.align(*pair, "HW")["editDistance"] / len(pair[0]) if shared.any() else 0.0
         if identity < LEAST_IDENTITY:
             return Call((), (), 0, identity)
 
-        column = np.full(WORDS, len(words))
-        column[words] = np.arange(len(words))
-        theirs, offsets = kmers_of(self.sequences.take(shortlist), WORD)
-        holds = np.zeros((len(words) + 1, len(shortlist)), np.uint8)
-        holds[column[theirs], np.repeat(np.arange(len(shortlist)), np.diff(offsets))] = 1
-        scores = holds[(DRAWS * len(words)).astype(int)].sum(axis=1)
+        holds = np.zeros((len(words), len(shortlist)), np.uint8)
+        _mark_held(words, *kmers_of(self.sequences.take(shortlist), WORD), holds)
+        scores = holds[(DRAWS * len(words)).astype(int)].sum(axis=1, dtype=np.uint8)
         wins = scores == scores.max(axis=1, keepdims=True)
         votes = (wins / wins.sum(axis=1, keepdims=True)).mean(axis=0)  # references that tie share the vote
 
@@ -83,6 +81,25 @@ class Classifier:
         best = max(dict.fromkeys(lineages[:tied]), key=support)
         confidences = tuple(support(best[: depth + 1]) for depth in range(len(best)))
         return Call(best, confidences, sum(share >= self.confidence for share in confidences), identity)
+
+
+def _highest(counts: np.ndarray, most: int) -> np.ndarray:
+    """Their positions, highest first and equal ones in order, without sorting them all."""
+    place = max(0, len(counts) - most)
+    contenders = np.flatnonzero(counts >= np.partition(counts, place)[place])
+    return contenders[np.argsort(-counts[contenders].astype(int), kind="stable")[:most]]
+
+
+@kernel
+def _mark_held(words: np.ndarray, theirs: np.ndarray, offsets: np.ndarray, holds: np.ndarray) -> None:
+    """`holds` has a row for each of `words`, and a column for each sequence that `offsets` marks in `theirs`."""
+    row_of = np.zeros(WORDS, np.uint16)
+    for row in range(len(words)):
+        row_of[words[row]] = row
+    for column in range(len(offsets) - 1):
+        for word in theirs[offsets[column] : offsets[column + 1]]:
+            row = row_of[np.uint64(word)]
+            holds[row, column] |= words[row] == word
 
 
 def lineage_in(header: str) -> tuple[str, ...]:

@@ -15,12 +15,15 @@ from oracles import reverse_complement
 from mrmc import DataError, UsageError, process_amplicons
 from mrmc.amplicon.denoise import true_variants
 from mrmc.amplicon.taxonomy import lineage_in
+from mrmc.amplicon.words import WORD, WordIndex, count_shared
+from mrmc.measures.kmers import kmers_of
 from mrmc.reads.layout import lay_out, read_manifest
 from mrmc.reads.merge import merge_pairs
 from mrmc.reads.patterns import find_patterns
 from mrmc.reads.primers import EQUALITIES
 from mrmc.reads.qualities import read_mates, read_scored
 from mrmc.settings import Settings
+from mrmc.simulate.noise import with_errors
 from mrmc.texts import Texts
 
 FORWARD, REVERSE, ADAPTER = "GTGCCAGCAGCCGCGGTAA", "GGACTACCAGGGTATCTAAT", "AGATCGGAAGAGCACACGTCTGAACTCCAGTCAC"
@@ -279,3 +282,15 @@ def test_a_later_batch_keeps_names(tmp_path, denoise):
     rows = {"OTU1": [10, 1], "OTU2": [9, 0 if denoise else 8], "OTU3": [0, 30]} | ({"OTU4": [0, 8]} if denoise else {})
     assert result.table().T.to_dict("list") == rows
     assert result.fates().sum(axis=1).tolist() == [20, 39]
+
+
+@pytest.mark.parametrize("count", [1, 7, 203])
+def test_shared_words_are_counted_alike_from_lists_and_bitmaps(count):
+    rng = np.random.default_rng(count)
+    ancestor = Texts.of([rng.choice(np.frombuffer(b"ACGT", np.uint8), 120).tobytes() * 2])
+    family = with_errors(ancestor.take(np.zeros(count, int)), 0.05, 0.2, rng)
+    words = [set(kmers_of(family.take(slice(i, i + 1)), WORD)[0].tolist()) for i in range(count)]
+    for with_bitmaps in (False, True):
+        counts = np.zeros(count, np.uint16)
+        count_shared(WordIndex.of(family, with_bitmaps), np.array(sorted(words[-1])), counts)
+        assert counts.tolist() == [len(own & words[-1]) for own in words]
