@@ -10,8 +10,8 @@ from mrmc.binning.composition import GC_OF_COLUMN
 from mrmc.binning.fragments import Fragments
 from mrmc.binning.pieces import Pieces
 from mrmc.reads.pool import Reads, sum_by
+from mrmc.result import LEFT_OUT
 
-LEFT_OUT = -1
 # Below these spans of a bin's typical piece, related species, and then all but distant ones, can hide in it.
 STRONG_SPAN, MODERATE_SPAN = 8000, 3000
 SMALLEST_GENOME = 100_000

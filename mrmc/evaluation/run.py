@@ -11,11 +11,12 @@ import pandas as pd
 
 from mrmc.errors import DataError, UsageError
 from mrmc.evaluation.formats import ID_ERRORS, Clusters, plain_ids, read_clusters, read_truth, recorded_inputs
-from mrmc.evaluation.scores import LEFT_OUT, agreement, clusters_holding
+from mrmc.evaluation.scores import agreement, clusters_holding
 from mrmc.evaluation.similarity import LONGEST, weighted_similarity
 from mrmc.progress import log
 from mrmc.reads.files import AnyPath, name_samples
 from mrmc.reads.pool import pool_files, sum_by
+from mrmc.result import LEFT_OUT
 from mrmc.texts import Texts
 
 UNKNOWN = -1
@@ -103,24 +104,24 @@ def _w_sim(clusters: Clusters, label: np.ndarray, chosen: np.ndarray, reads: pd.
 def _look_up(clusters: Clusters, table: pd.DataFrame, name: str) -> np.ndarray:
     """Each read's `value` in `table`, by its id and, where that is not enough, by its sample and then its turn."""
     rows, keys = clusters.rows, ["read_id"]
-    if clusters.id_width:
-        table = table.assign(read_id=table.read_id.str[: clusters.id_width])
+    # Ids become numbers once, since hashing text is most of the cost.
+    own_ids = table.read_id.str[: clusters.id_width] if clusters.id_width else table.read_id
+    numbers, ids = pd.factorize(np.concatenate([own_ids, rows.read_id]))
+    table, rows = table.assign(read_id=numbers[: len(table)]), rows.assign(read_id=numbers[len(table) :])
     distinct = table.drop_duplicates([*keys, "value"])
-    if (
-        "sample" in rows
-        and "sample" in table
-        and (distinct.read_id.duplicated().any() or rows.read_id.duplicated().any())
-    ):
-        keys += ["sample"] if rows["sample"].isin(table["sample"]).any() else []
+    repeats = distinct.read_id.duplicated().any() or rows.read_id.duplicated().any()
+    if repeats and "sample" in rows and "sample" in table and rows["sample"].isin(table["sample"]).any():
+        keys += ["sample"]
         distinct = table.drop_duplicates([*keys, "value"])
     if (clash := distinct.duplicated(keys) & distinct.read_id.isin(rows.read_id)).any():
         # mrmc's tables list every read in input order, so the nth of a name is the nth in the file.
         if "sample" not in keys or len(rows.merge(table[keys].drop_duplicates())) != len(table):
             advice = "Run CD-HIT with -d 0." if clusters.id_width else "Give each read an id of its own."
-            raise DataError(f"{distinct.read_id[clash].iloc[0]!r} of {clusters.name} is ambiguous in {name}. {advice}")
+            example = ids[distinct.read_id[clash].iloc[0]]
+            raise DataError(f"{example!r} of {clusters.name} is ambiguous in {name}. {advice}")
         rows, distinct = (frame.assign(turn=frame.groupby(keys).cumcount()) for frame in (rows, table))
         keys += ["turn"]
-    return rows[keys].merge(distinct, "left", keys).value.fillna(UNKNOWN).to_numpy(np.int64)
+    return rows[keys].merge(distinct[[*keys, "value"]], "left", keys).value.fillna(UNKNOWN).to_numpy(np.int64)
 
 
 def _usable_inputs(result: Path) -> dict[str, Path]:

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mrmc.reads.pool import sum_by
-
-LEFT_OUT = -1
+from mrmc.result import LEFT_OUT
 
 
 class Agreement(NamedTuple):

@@ -1,7 +1,6 @@
 """The table as BIOM 2.1 (HDF5)."""
 
 import io
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +29,7 @@ def write_biom(result: Clustering, annotations: dict[str, list[str]], folder: Pa
                     "format-url": "http://biom-format.org",
                     "format-version": (2, 1),
                     "generated-by": f"mrmc {__version__}",
-                    "creation-date": datetime.fromtimestamp(0, UTC).strftime(
-                        "%Y-%m-%dT%H:%M:%S"
-                    ),  # so reruns are equal
+                    "creation-date": "1970-01-01T00:00:00",  # so reruns are equal
                     "shape": counts.shape,
                     "nnz": len(counts.values),
                 }

@@ -11,8 +11,9 @@ from mrmc.output.folder import result_folder, write_run_record
 from mrmc.output.tsv import NEWLINE, Column, join_rows, write_tsv
 from mrmc.progress import Stages
 from mrmc.reads.files import AnyPath, read_batches
+from mrmc.reads.letters import BASES
 from mrmc.reads.primers import between_primers
-from mrmc.simulate.noise import BASES, with_errors, with_errors_up_to
+from mrmc.simulate.noise import with_errors, with_errors_up_to
 from mrmc.texts import Texts
 
 READS_PER_BLOCK = 1 << 16

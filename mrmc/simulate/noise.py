@@ -4,15 +4,14 @@ import numpy as np
 
 from mrmc.errors import UsageError
 from mrmc.native.jit import kernel
-from mrmc.reads.letters import BASE_CODE
+from mrmc.reads.letters import BASE_CODE, BASES
 from mrmc.texts import SLACK, Texts, append_text
 
-BASES = np.frombuffer(b"ACGT", np.uint8)
 SUBSTITUTION, INSERTION, DELETION = range(3)
 
 
-def with_errors(templates: Texts, rate: float | np.ndarray, indel_share: float, rng: np.random.Generator) -> Texts:
-    """Copies in which a share `rate` of the bases (one rate, or one per template) is wrong on average."""
+def with_errors(templates: Texts, rate: float, indel_share: float, rng: np.random.Generator) -> Texts:
+    """Copies in which a share `rate` of the bases is wrong on average."""
     _check(rate, indel_share)
     return _with_counts(templates, rng.binomial(templates.lengths, rate), indel_share, rng)
 
@@ -23,8 +22,8 @@ def with_errors_up_to(templates: Texts, most: float, indel_share: float, rng: np
     return _with_counts(templates, rng.integers((templates.lengths * most + 1e-9).astype(int) + 1), indel_share, rng)
 
 
-def _check(rate: float | np.ndarray, indel_share: float) -> None:
-    if not (np.min(rate) >= 0 and np.max(rate) <= 1 and 0 <= indel_share <= 1):
+def _check(rate: float, indel_share: float) -> None:
+    if not (0 <= rate <= 1 and 0 <= indel_share <= 1):
         raise UsageError("The error rate and the share of indels must be between 0 and 1.")
 
 
