@@ -17,6 +17,8 @@
 %default BRIDGE `mrmc-udf --bridge`
 SET mrmc.worker '$WORKER';
 SET mrmc.version '$VERSION';
+-- The bridge refuses any of these files that does not start as FASTA does.
+SET mrmc.fasta '$INPUT';
 REGISTER '$BRIDGE' USING jython;
 
 -- Pig 0.17.0 can lose rows without a word when it merges the branches of a script into one job (PIG-4548).

@@ -7,7 +7,7 @@ from java.io import BufferedReader, BufferedWriter, InputStreamReader, IOExcepti
 from java.lang import ProcessBuilder, Runtime, String
 from java.util.concurrent import ConcurrentLinkedDeque
 from org.apache.pig.impl.util import UDFContext
-from org.apache.pig.tools.pigstats import PigStatusReporter
+from org.apache.pig.tools.pigstats import PigStatusReporter, ScriptState
 
 
 @outputSchema("reads:{(readid:chararray, d:int, seq:chararray, header:chararray, copies:long)}")
@@ -115,3 +115,38 @@ class Worker(object):
             status = self.process.waitFor()
             raise IOException("mrmc: The Python worker ended with status %d (137: killed, often for memory)." % status)
         return line
+
+
+class Inputs(object):
+    """Tasks never see an empty file, and cannot tell a title line from a header whose > the record delimiter took."""
+
+    @staticmethod
+    def check(properties):
+        from org.apache.hadoop.io.compress import CompressionCodecFactory
+        from org.apache.hadoop.mapreduce import Job
+        from org.apache.pig.backend.hadoop.datastorage import ConfigurationUtil
+        from org.apache.pig.backend.hadoop.executionengine.mapReduceLayer import PigTextInputFormat
+        from org.apache.pig.impl.util import StringUtils
+
+        job = Job.getInstance(ConfigurationUtil.toConfiguration(properties))
+        PigTextInputFormat.setInputPaths(job, StringUtils.unescapeInputString(properties.remove("mrmc.fasta")))
+        codecs = CompressionCodecFactory(job.configuration)
+        for path in set([split.path for split in PigTextInputFormat().getSplits(job)]):
+            stream, codec = path.getFileSystem(job.configuration).open(path), codecs.getCodec(path)
+            text = InputStreamReader(codec.createInputStream(stream) if codec else stream, "UTF-8")
+            first = text.read()
+            while 0 <= first <= ord(" ") or first == 0xFEFF:
+                first = text.read()
+            text.close()
+            if first < 0:
+                raise IOException("mrmc: %s holds no reads: it is empty. Leave it out." % path.toString())
+            if first != ord(">"):
+                raise IOException(
+                    "mrmc: %s does not start with '>'. A bare script reads only FASTA: plain, .gz or .bz2, with no "
+                    "title line. `mrmc pig` and `mrmc cluster` also read FASTQ and other compression." % path.toString()
+                )
+
+
+# On the client, at a REGISTER that follows `SET mrmc.fasta 'location';`.
+if ScriptState.get() and ScriptState.get().pigContext.properties.containsKey("mrmc.fasta"):
+    Inputs.check(ScriptState.get().pigContext.properties)

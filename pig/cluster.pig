@@ -23,6 +23,12 @@
 -- WORKER is the path of mrmc-udf where the tasks run. It has to be of the client's version.
 %default WORKER `mrmc-udf --path`
 %default VERSION `mrmc-udf --version`
+%default BRIDGE `mrmc-udf --bridge`
+
+-- The bridge refuses any input file that does not start as FASTA does. `mrmc cluster` has parsed them all,
+-- and saves starting Jython with SKIP=--, which makes the line a comment.
+%default SKIP ''
+$SKIP SET mrmc.fasta '$INPUT'; REGISTER '$BRIDGE' USING jython;
 
 -- Hadoop cuts the input before each header that starts with MARK. `mrmc cluster` marks one header in
 -- thousands, so that Pig moves a whole batch of reads as one row.
@@ -52,7 +58,7 @@ DEFINE exchange(messages, command) RETURNS replies {
     $replies = stream_rows(inboxes, $command);
 };
 
-records = FOREACH (LOAD '$INPUT' USING TextLoader() AS (record:bytearray)) GENERATE record, '>>>';
+records = FOREACH (LOAD '$INPUT' USING TextLoader() AS (record:bytearray)) GENERATE record, '\u0003';
 scattered = stream_rows(records, Scatter);
 dereplicated = exchange(scattered, Dereplicate);
 covered = exchange(dereplicated, Cover);

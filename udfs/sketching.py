@@ -25,13 +25,7 @@ ReadRow = tuple[str, int, str, str, int]
 
 def FastaStorage(record: str) -> list[ReadRow]:
     """The reads in a piece of FASTA text, which may have lost its first `>` to the record delimiter."""
-    if not (text := whole_fasta(record.encode())):
-        return []
-    try:
-        return list(read_rows(parse([text], "")))
-    except DataError as error:
-        header = record.strip().splitlines()[0][:80]
-        raise DataError(f"The record {header!r}{str(error).removeprefix(', record 1')}") from None
+    return list(read_rows(parse_pieces([record.encode()])))
 
 
 def StringGenerator(seq: str, seqid: str) -> list[tuple[str, str]]:
@@ -63,14 +57,16 @@ def CalculateMinwiseHash(
     return [(" ".join(map(str, sketch.tolist())), seqid)]
 
 
-def whole_fasta(piece: bytes) -> bytes:
-    """What Hadoop's record delimiter cut from a file, with the `>` that it took; nothing for white space."""
-    text = piece.removeprefix(codecs.BOM_UTF8)
-    if not text.strip():
-        return b""
-    if text.startswith(b"@") and b"\n+" in text:
-        raise DataError("The input is FASTQ, which Hadoop cannot cut into records. The mrmc launcher converts it.")
-    return text if text.lstrip().startswith(b">") else b">" + text
+def parse_pieces(pieces: list[bytes]) -> list[Batch]:
+    """The reads in what Hadoop's record delimiter cut from files. A task knows no file, so errors name the header."""
+    texts = list(filter(None, map(_whole_fasta, pieces)))
+    try:
+        return list(parse([b"\n".join(texts)], "")) if texts else []
+    except DataError as error:
+        for text in texts if len(texts) > 1 else ():
+            parse_pieces([text])
+        header = texts[0].strip().splitlines()[0][1:81].decode(errors="replace")
+        raise DataError(f"The record {header!r}{str(error).removeprefix(', record 1')}") from None
 
 
 def read_rows(batches: Iterable[Batch]) -> Iterator[ReadRow]:
@@ -79,6 +75,16 @@ def read_rows(batches: Iterable[Batch]) -> Iterator[ReadRow]:
         for name, letters, header, size in zip(*columns, batch.sizes.tolist(), strict=True):
             readid, rest = name.decode(errors="replace"), b" ".join(header.partition(name)[2].split()) if name else b""
             yield readid, MATES.get(readid[-2:], 0), letters.decode(), rest.decode(errors="replace"), size
+
+
+def _whole_fasta(piece: bytes) -> bytes:
+    """With the `>` that the delimiter took; nothing for white space."""
+    text = piece.removeprefix(codecs.BOM_UTF8)
+    if not text.strip():
+        return b""
+    if text.startswith(b"@") and b"\n+" in text:
+        raise DataError("The input is FASTQ, which Hadoop cannot cut into records. The mrmc launcher converts it.")
+    return text if text.lstrip().startswith(b">") else b">" + text
 
 
 @cache

@@ -17,25 +17,24 @@ from mrmc.output.clusters import similarity_column, strand_column
 from mrmc.output.tsv import Column, join_rows
 from mrmc.reads.files import BLOCK_BYTES
 from mrmc.reads.letters import turned
-from mrmc.reads.parser import parse
 from mrmc.result import LEFT_OUT
 from mrmc.settings import Settings, one_of
 from mrmc.texts import Texts
 from mrmc.udfs.arguments import whole_number
 from mrmc.udfs.node import peak_memory
-from mrmc.udfs.sketching import whole_fasta
+from mrmc.udfs.sketching import parse_pieces
 
 # Pig splits our rows at the first, and turns the second into line ends when it stores a payload.
 FIELD_END, LINE_END = b"\x02", b"\x01"
-RECORD_END = b"\t>>>\n"
+RECORD_END = b"\t\x03\n"  # records hold tabs and line ends of their own
 DEFAULT = "default"
 WHOLE_NUMBERS = ("kmer", "numhash", "div", "seed")
 
 
 def ScatterReads(file: BinaryIO, *arguments: str) -> Iterator[bytes]:
-    """Rows are (FASTA text, '>>>')."""
-    blocks = (b"".join(whole_fasta(text) + b"\n" for text in texts) for texts in _records(file))
-    return _rows(scatter_reads(plan_of(arguments), parse(blocks, "One split of the input")))
+    """Rows are pieces of FASTA text, each with RECORD_END."""
+    batches = (batch for pieces in _records(file) for batch in parse_pieces(pieces))
+    return _rows(scatter_reads(plan_of(arguments), batches))
 
 
 def Round(file: BinaryIO, name: str, *arguments: str) -> Iterator[bytes]:

@@ -1,6 +1,7 @@
 -- Each of the seven UDFs through the Jython bridge, with its result stored under its name.
 --   pig -x local -param INPUT=reads.fasta -param OUTPUT=out bridge.pig
 %default BRIDGE `mrmc-udf --bridge`
+SET mrmc.fasta '$INPUT';
 REGISTER '$BRIDGE' USING jython AS mrmc;
 SET opt.multiquery false;
 SET textinputformat.record.delimiter '\${line.separator}>';

@@ -86,7 +86,7 @@ def run(reads: Sequence[str], output: str, parameters: Parameters, engine: Engin
             seconds=job.stages,
             **total.account(),
             **facts,
-            jobs=[each.id for each in job.session.jobs],
+            jobs=job.session.jobs,
         )
     found = ", ".join(f"{count:,} {method} clusters" for method, count in facts.get("clusters", {}).items())
     log.info("%s reads: %s in %s.", f"{total.reads:,}", found or "part files", output)

@@ -20,15 +20,16 @@ from mrmc.udfs.staged import BATCH_MARK, check_complete
 
 SCRIPT = runtime.SCRIPTS / "cluster.pig"
 BASES_PER_REDUCER = 300_000_000
+FOR_STAGED_READS = {"MARK": BATCH_MARK, "SKIP": "--"}
 
 
 def script_parameters(settings: Settings, threshold: Fraction, reducers: int) -> dict[str, Any]:
-    """For one of the thresholds, on staged reads. The script also needs INPUT and OUTPUT."""
+    """For one of the thresholds. The script also needs INPUT and OUTPUT."""
     if settings.method == "opti":
         raise UsageError("The method opti weighs all pairs at once, so it runs only on the embedded engine.")
     one = replace(settings, thresholds=(threshold,), tree=settings.tree and threshold == min(settings.thresholds))
     keywords = one.keywords() | {"cutoff" if settings.sketching else "identity": float(threshold)}
-    return {name.upper(): value for name, value in keywords.items()} | {"REDUCERS": reducers, "MARK": BATCH_MARK}
+    return {name.upper(): value for name, value in keywords.items()} | {"REDUCERS": reducers}
 
 
 def run(
@@ -43,13 +44,14 @@ def run(
     """A local result has the embedded engine's files; a remote one keeps Pig's part files."""
     script_parameters(settings, settings.thresholds[0], 1)  # refuse before any work
     with staged_job(reads, output, engine, force) as job:
+        extras.check(list(job.samples))
         levels, total = [f"{float(threshold):g}" for threshold in settings.thresholds], job.total
         reducers = reducers or max(2, -(-total.bases // BASES_PER_REDUCER))
         with job.stages.timed("pig"):
             for level, threshold in zip(levels, settings.thresholds, strict=True):
-                places = {"INPUT": job.input, "OUTPUT": f"{job.location}/{level}"}
+                places = {"INPUT": job.input, "OUTPUT": f"{job.location}/{level}", **FOR_STAGED_READS}
                 job.session.run(SCRIPT, places | script_parameters(settings, threshold, reducers))
-        facts: dict[str, Any] = {"engine": engine.mode, "jobs": [each.id for each in job.session.jobs]}
+        facts: dict[str, Any] = {"engine": engine.mode, "jobs": job.session.jobs}
         if not job.is_local:
             _record_remote(job, settings, levels, facts)
             log.info("%s reads: part files in %s.", f"{total.reads:,}", output)

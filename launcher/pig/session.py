@@ -22,7 +22,7 @@ from mrmc.errors import MrmcError, SetupError, UsageError
 from mrmc.launcher.pig import archive, runtime
 from mrmc.launcher.pig.client import Client, users_hadoop
 from mrmc.launcher.pig.parameters import literal_location, param
-from mrmc.launcher.pig.transcript import Job, Transcript, failure
+from mrmc.launcher.pig.transcript import Transcript, failure
 from mrmc.output.folder import is_full
 from mrmc.progress import log
 
@@ -31,7 +31,7 @@ WORKER = "mrmc-worker"
 # Hadoop unpacks an archive only if the link to it has an archive's extension too.
 ARCHIVE = "mrmc-python.tar"
 SECONDS_TO_STOP = 60
-# Errors go to stdout for the bridge, and to stderr for the task's log.
+# Errors go to stdout for Pig, and to stderr for the task's log. Pig drops them unless its input is read to the end.
 STARTER = """\
 #!/bin/sh
 python={python}
@@ -39,6 +39,7 @@ command -v "$python" >/dev/null || {{
     error="mrmc: $(uname -n) has no $python. Name the nodes' Python with --python; add --ship if it lacks mrmc."
     echo "$error"
     echo "$error" >&2
+    cat >/dev/null
     exit 1
 }}
 {threads}exec "$python" -I {start} --expect={version} "$@"
@@ -49,7 +50,8 @@ try:
     from mrmc.udfs.worker import main
 except ImportError:
     for file in sys.stdout, sys.stderr:
-        file.write("mrmc: %s on the node has no mrmc. Install it there, or use --ship.\\n" % sys.executable)
+        print("mrmc: %s on the node has no mrmc. Install it there, or use --ship." % sys.executable, file=file, flush=1)
+    sum(1 for row in sys.stdin.buffer)
     sys.exit(1)
 main()"""
 
@@ -106,7 +108,7 @@ class Session:
     def __init__(self, engine: Engine, folder: Path) -> None:
         self.engine, self.folder = engine, folder
         self.client = Client(engine.all_properties())
-        self.jobs: list[Job] = []
+        self.jobs: list[str] = []
         self.on_cluster = engine.mode == "mapreduce"
         self.outbox = folder / "work"
         self.outbox.mkdir()

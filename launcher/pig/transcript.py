@@ -39,15 +39,9 @@ CAUSES = [
 
 
 @dataclass
-class Job:
-    id: str
-    aliases: str = ""  # the relations that it computes
-
-
-@dataclass
 class Transcript:
     script: str
-    jobs: list[Job] = field(default_factory=list)
+    jobs: list[str] = field(default_factory=list)  # Hadoop's ids
     stored: list[int] = field(default_factory=list)  # rows written by each STORE, on a cluster
     lines: list[str] = field(default_factory=list)
     _notes: set[str] = field(default_factory=set)  # several workers may say the same
@@ -56,10 +50,10 @@ class Transcript:
     def add(self, line: str) -> None:
         self.lines.append(line)
         if found := re.search(r"HadoopJobId: (job_\w+)", line):
-            self.jobs.append(Job(found[1]))
+            self.jobs.append(found[1])
         elif self.jobs and (found := re.search(r"Processing aliases (.*)", line)):
-            self.jobs[-1].aliases = ", ".join(re.findall(r"\b(?!macro_)[A-Za-z]\w*", found[1]))
-            self._say(f"{self.script}, job {len(self.jobs)}: {self.jobs[-1].aliases or 'side data'}")
+            aliases = ", ".join(re.findall(r"\b(?!macro_)[A-Za-z]\w*", found[1]))
+            self._say(f"{self.script}, job {len(self.jobs)}: {aliases or 'side data'}")
         elif found := re.search(r"- ([1-9]\d?)% complete", line):
             if time.monotonic() - self._last_said > SECONDS_BETWEEN_LINES:
                 self._say(f"{self.script}: {found[1]}% done")

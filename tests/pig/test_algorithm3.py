@@ -19,6 +19,8 @@ from pig_support import (
 )
 from support import mrmc, shared, write_fasta
 
+from mrmc.launcher.pig.cluster import SCRIPT as CLUSTER
+
 pytestmark = pytest.mark.pig
 AWKWARD = 'it\'s "a" $HOME `touch ran` é'
 
@@ -90,10 +92,16 @@ def test_the_launcher_stages_local_and_remote_samples(tmp_path):
     assert not list(tmp_path.rglob("ran"))
 
 
-def test_a_malformed_record_stops_the_bare_script_with_its_cause(tmp_path):
-    reads = write_fasta(tmp_path / "reads.fa", [*amplicons(20), "ACGT\nAC!T", "ACGT"])
-    log = bare_pig(tmp_path, "-x", "local", ALGORITHM3, fails=True, INPUT=reads, OUTPUT1="h", OUTPUT2="g")
-    assert "mrmc: The record 'r20', line 3: '!' is not a DNA or RNA letter" in log
+@pytest.mark.parametrize(
+    ("script", "text", "message"),
+    [(ALGORITHM3, "My reads\n>r\nACGT\n", "does not start with '>'"), (CLUSTER, "\ufeff\r\n", "holds no reads")],
+)
+def test_a_bare_script_refuses_a_file_that_does_not_start_as_fasta(script, text, message, tmp_path):
+    (tmp_path / "in").mkdir()
+    write_fasta(tmp_path / "in" / "good.fa", ["ACGT"])
+    (tmp_path / "in" / "odd.fa.gz").write_bytes(gzip.compress(text.encode()))
+    log = bare_pig(tmp_path, "-x", "local", script, fails=True, INPUT="in", OUTPUT="h", OUTPUT1="h", OUTPUT2="g")
+    assert f"mrmc: file:{tmp_path}/in/odd.fa.gz {message}" in log
     assert not (tmp_path / "h").exists()
     assert not (tmp_path / "g").exists()
 

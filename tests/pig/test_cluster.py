@@ -3,6 +3,7 @@
 import io
 import json
 import random
+import re
 
 import oracles
 import pytest
@@ -34,9 +35,7 @@ def files(folder):
 
 def without_pig(samples, parameters, folder, rng):
     """What the script does with the stages' rows, in a random order wherever Hadoop promises none."""
-    words = [
-        f"{name.lower().replace('reducers', 'tasks')}={value}" for name, value in parameters.items() if name != "MARK"
-    ]
+    words = [f"{name.lower().replace('reducers', 'tasks')}={value}" for name, value in parameters.items()]
     tallies, rows = {path.stem: Tally() for path in samples}, []
     for path in samples:
         split = b"".join(
@@ -89,23 +88,17 @@ def test_more_tasks_than_sequences(tmp_path):
 @pytest.mark.pig
 def test_a_bare_script_in_tiny_splits(tmp_path, samples):
     reads = tmp_path / "wrapped.fa"
-    reads.write_text("\ufeff\n" + samples[0].read_text().replace("ACG", "ac\nG"), newline="\r\n")
+    text = re.sub(r"(>.*)\n", r"\1\ta > b\t>>>\n\n", samples[0].read_text()).replace("ACG", "ac\nG")
+    reads.write_text("\ufeff\n" + text.rstrip(), newline="\r\n")
     tiny = ["-Dpig.splitCombination=false", "-Dmapreduce.input.fileinputformat.split.maxsize=100000"]
-    bare_pig(
-        tmp_path,
-        *tiny,
-        "-Dpig.jobcontrol.sleep=100",
-        "-x",
-        "local",
-        SCRIPT,
-        INPUT=reads,
-        OUTPUT="out",
-        IDENTITY=0.95,
-        REDUCERS=2,
-        LEADERS=30,
-    )
+    parameters = {"INPUT": reads, "OUTPUT": "out", "IDENTITY": 0.95, "LINK": "average", "REDUCERS": 2}
+    bare_pig(tmp_path, *tiny, "-x", "local", SCRIPT, **parameters)
 
-    cluster_reads(samples[0], tmp_path / "embedded", identity=0.95, report=False)
+    result = cluster_reads(samples[0], tmp_path / "embedded", identity=0.95, link="average", report=False)
+    trees = [tree for _, tree in stored(tmp_path / "out/trees")]
+    assert sorted(re.sub("'.*?'", "", tree) for tree in trees) == sorted(
+        re.sub("'.*?'(?=[:;])", "", t) for t in result.trees
+    )
     fasta = (tmp_path / "embedded/representatives.fasta").read_text().split()
     expected = {"": ""} | {
         header[1:].split(";")[0]: letters for header, letters in zip(fasta[::2], fasta[1::2], strict=True)
@@ -120,10 +113,8 @@ def test_a_bare_script_in_tiny_splits(tmp_path, samples):
 @pytest.mark.pig
 def test_a_bare_script_names_a_bad_record(tmp_path):
     (tmp_path / "bad.fa").write_text(">good\nACGT\n>bad one\nAC!T\n")
-    log = bare_pig(
-        tmp_path, "-Dpig.jobcontrol.sleep=100", "-x", "local", SCRIPT, fails=True, INPUT="bad.fa", OUTPUT="out"
-    )
-    assert "'!' is not a DNA or RNA letter" in log
+    log = bare_pig(tmp_path, "-x", "local", SCRIPT, fails=True, INPUT="bad.fa", OUTPUT="out")
+    assert "The record 'bad one', line 2: '!' is not a DNA or RNA letter" in log
     assert not list(tmp_path.glob("out/*/part-*"))
 
 
@@ -143,10 +134,10 @@ def on_yarn(test):
 @on_yarn
 def test_on_yarn(tmp_path, samples, hadoop):  # noqa: F811
     needs_pig()
-    options = ["--identity=0.95", "--link=average"]
+    options = ["--identity=0.95", "--no-report"]
     mrmc("cluster", *samples, "-o", tmp_path / "embedded", *options)
     engine = ["--engine=mapreduce", "--reducers=2", "-Dpig.splitCombination=false"]
     mrmc("cluster", *samples, "-o", tmp_path / "out", *options, *engine, env=hadoop)
     assert files(tmp_path / "out") == files(tmp_path / "embedded")
     tasks = json.loads((tmp_path / "out/run.json").read_text())["tasks"]
-    assert {task["task"] for task in tasks if task["round"] == "solve" and task["comparisons"]} == {0, 1}
+    assert {task["task"] for task in tasks if task["round"] == "cover" and task["comparisons"]} == {0, 1}

@@ -1,5 +1,6 @@
 """Each UDF alone: the documented examples on real Pig, and bad arguments."""
 
+import lzma
 import random
 import re
 import subprocess
@@ -89,6 +90,21 @@ def test_a_stream_passes_further_fields_through():
     command = [MRMC.with_name("mrmc-udf"), "TranslateToKmer", "2"]
     done = subprocess.run(command, input="0134\ta\\t\t5\tx\n\tb\n", capture_output=True, text=True, check=True)
     assert done.stdout == "1 7\ta\\t\t5\tx\n\tb\n"
+
+
+def test_blank_pieces_hold_no_reads_and_a_bad_piece_is_named():
+    assert sketching.parse_pieces([b"\xef\xbb\xbf\r", b""]) == []
+    with pytest.raises(MrmcError, match="The record 'b;size=0', line 1: in"):
+        sketching.parse_pieces([b">a\nAC\nGT", b"b;size=0\nAC", b"c\nAC"])
+
+
+def test_a_remote_file_is_parsed_from_a_pipe_as_a_local_one_is():
+    packed = lzma.compress("\ufeff@=é\tx ;size=2\rac-\rGU\r+\r@@@\r>>\r\r@e\r\r+\r".encode())
+    command = [MRMC.with_name("mrmc-udf"), "ParseFile", "s"]
+    whole, cut = (subprocess.run(command, input=data, capture_output=True) for data in (packed, packed[:-9]))
+    assert whole.stdout == b"> s:1:=%C3%A9 ;size=2\nACGT\n>s:2:e ;size=1\n\n"
+    assert whole.stderr.splitlines()[-1] == b"2 3 1 4"
+    assert cut.returncode == 1 and b"mrmc: /dev/stdin is cut short" in cut.stderr
 
 
 def test_blocks_and_bag_order_change_nothing():
