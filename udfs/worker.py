@@ -6,6 +6,7 @@ import logging
 import os
 import socket
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable
 from importlib import import_module
 from pathlib import Path
@@ -51,6 +52,9 @@ def main() -> None:
         sys.stderr.write(line.decode())
         if is_watched:
             output.write([line])
+        if options.watched:
+            # Were its input pipe to break, Pig would report that, and drop the row with the cause.
+            deque(sys.stdin.buffer, maxlen=0)
     sys.stderr.flush()
     os._exit(status)  # unloading LLVM would only delay the task
 

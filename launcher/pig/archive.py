@@ -18,6 +18,8 @@ if here != {abi!r}:
     for file in sys.stdout, sys.stderr:
         file.write("mrmc: The shipped libraries need {abi}, and %s on the node is %s. Name a matching Python "
                    "with --python, or install mrmc on the nodes.\\n" % (sys.executable, here))
+        file.flush()
+    sum(1 for row in sys.stdin.buffer)  # else Pig reports a broken pipe instead
     sys.exit(1)
 from mrmc.udfs.worker import main
 main()

@@ -113,6 +113,15 @@ def test_a_worker_of_another_version_says_so():
     assert f"has {__version__}." in done.stdout
 
 
+def test_a_failed_stream_reads_on_so_that_pig_gets_the_cause_and_no_broken_pipe():
+    command = [WORKER, "--watched", "--expect=0.0.1", "StringGenerator"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+        assert next(filter(bytes.strip, worker.stdout)).startswith(b"mrmc: The client has")
+        worker.stdin.write(b"ACGT\tr\n" * 100_000)
+        worker.stdin.close()
+        assert worker.wait() == 1
+
+
 def test_a_waiting_worker_beats_and_ends_when_pig_has_gone():
     with subprocess.Popen([WORKER, "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
         assert worker.stdout.readline() == b"\n"
