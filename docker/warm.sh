@@ -7,5 +7,7 @@ mrmc --quiet cluster "$reads" -o "$out/identity" --no-report
 mrmc --quiet cluster "$reads" -o "$out/sketches" --no-report --cutoff 0.5
 # Hadoop looks up the machine's own name, which a builder may have left out of /etc/hosts.
 echo "127.0.0.1 localhost $(uname -n)" > "$out/hosts"
-PIG_OPTS=-Djdk.net.hosts.file=$out/hosts mrmc --quiet pig "$reads" -o "$out/algorithm3"
+export PIG_OPTS="-Djdk.net.hosts.file=$out/hosts"
+mrmc --quiet pig "$reads" -o "$out/algorithm3"
+mrmc --quiet cluster "$reads" -o "$out/rounds" --engine local
 rm -r "$out"
