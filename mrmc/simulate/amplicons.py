@@ -86,10 +86,11 @@ def simulate_amplicons(
 
 def _write_sample(path: Path, templates: Texts, misread: Callable[[Texts], Texts]) -> Iterator[Texts]:
     """Write the reads, and yield their ids."""
+    sample = path.stem
     with path.open("wb") as file:
         for start in range(0, templates.size, READS_PER_BLOCK):
             block = misread(templates.take(slice(start, start + READS_PER_BLOCK)))
-            headers = Texts.of(f">{path.stem}.{start + i + 1}" for i in range(block.size))
+            headers = Texts.of(f">{sample}.{start + i + 1}" for i in range(block.size))
             file.write(join_rows([headers, block], NEWLINE).data)
             yield Texts(headers.data, headers.starts + 1, headers.lengths - 1)
 

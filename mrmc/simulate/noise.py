@@ -29,9 +29,10 @@ def _check(rate: float, indel_share: float) -> None:
 
 def _with_counts(templates: Texts, counts: np.ndarray, indel_share: float, rng: np.random.Generator) -> Texts:
     owner = np.repeat(np.arange(templates.size), counts)
-    # Errors drawn to the same base count once.
+    # Errors drawn to the same base count once. np.unique would take several times as long.
     stride = templates.lengths.max(initial=1)
-    owner, place = np.divmod(np.unique(owner * stride + rng.integers(templates.lengths[owner])), stride)
+    drawn = np.sort(owner * stride + rng.integers(templates.lengths[owner]))
+    owner, place = np.divmod(drawn[np.diff(drawn, prepend=-1) > 0], stride)
     kind = rng.choice(3, len(owner), p=[1 - indel_share, indel_share / 2, indel_share / 2])
     letters = np.empty(templates.lengths.sum() + len(owner) + SLACK, np.uint8)
     lengths = _apply(templates, owner, place, kind, rng.integers(12, size=len(owner)), letters)
