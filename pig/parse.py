@@ -23,6 +23,8 @@ class Copy(Callable):
 def ParseFile(label, source, target):
     job = UDFContext.getUDFContext().getJobConf()
     source, target = Path(source), Path(target)
+    if source.getFileSystem(job).isDirectory(source):
+        raise IOException("mrmc: %s is a folder. Name the files in it." % source.toString())
     # Pig skips names that start with an underscore, so a failed attempt leaves nothing that it would read.
     draft, files = Path(target.getParent(), "_%s" % UUID.randomUUID()), target.getFileSystem(job)
     reads, said = source.getFileSystem(job).open(source), File.createTempFile("mrmc", None)

@@ -11,7 +11,7 @@ from mrmc.udfs.wire import NOTE_MARK
 # The first pattern that occurs anywhere in the log names the cause. {} is what its group matched.
 CAUSES = [
     (r'For input string: "mrmc: (.+)"', "{}"),  # from a watched STREAM
-    (r"mrmc: (.+)", "{}"),
+    (r'(?<!")mrmc: (.+)', "{}"),  # not the source line in Jython's traceback
     (
         r"(java\.lang\.OutOfMemoryError.*)",
         "Java ran out of memory ({}). Raise PIG_HEAPSIZE (in MB), or on a cluster mapreduce.reduce.memory.mb.",

@@ -11,6 +11,7 @@ from support import MRMC, mrmc, write_fasta
 from mrmc import SetupError
 from mrmc.launcher.pig.results import remote_result
 from mrmc.launcher.pig.session import Engine, open_session
+from mrmc.launcher.pig.transcript import failure
 from mrmc.output.folder import write_run_record
 
 
@@ -95,6 +96,11 @@ def test_a_remote_result_replaces_only_an_earlier_one(tmp_path):
     with pytest.raises(SetupError, match="is not just an mrmc result"):
         replace()
     assert (target / "notes.txt").exists()
+
+
+def test_the_cause_is_jythons_message_and_not_its_source_line():
+    said = '    raise IOException("mrmc: %s is a folder." % source)\njava.io.IOException: mrmc: /a is a folder.\n'
+    assert str(failure(said, "")) == "/a is a folder."
 
 
 def test_a_plain_command_for_a_cluster_refuses_local_files(tmp_path):
