@@ -5,28 +5,20 @@ Run it as `mrmc hadoop run -- python benchmarks/hadoop.py`.
 
 import filecmp
 import json
-import os
 import sys
 from pathlib import Path
-from urllib.request import ProxyHandler, build_opener
 
 from harness import MRMC, Bench, main, row
 from read_sets import amplicons, shotgun, vsearch
 
-from mrmc.launcher.hadoop import config
+from mrmc.launcher.pig.client import Client
 
 REDUCERS = 8
 
 
-def history(path: str) -> dict:
-    address = config.read(Path(os.environ["HADOOP_CONF_DIR"]))[config.HISTORY_WEB]
-    with build_opener(ProxyHandler({})).open(f"http://{address}/ws/v1/history/mapreduce/jobs/{path}") as reply:
-        return json.load(reply)
-
-
-def counter(job: str, name: str) -> int:
-    groups = history(f"{job}/counters")["jobCounters"]["counterGroup"]
-    return sum(entry["totalCounterValue"] for group in groups for entry in group["counter"] if entry["name"] == name)
+def counter(job: dict, name: str) -> int:
+    groups = job["counters"].values()
+    return sum(entry["totalValue"] for group in groups for entry in group if entry["counterName"] == name)
 
 
 def on_yarn(bench: Bench, name: str, reads: Path, *options: object) -> float:
@@ -37,15 +29,14 @@ def on_yarn(bench: Bench, name: str, reads: Path, *options: object) -> float:
         sys.exit(f"{name}: the engines disagree.")
     record = json.loads((bench.work / "yarn/run.json").read_text())
     comparisons = [task["comparisons"] for task in record["tasks"]]
-    seconds = [
-        task["elapsedTime"] / 1000 for job in record["jobs"] for task in history(f"{job}/tasks")["tasks"]["task"]
-    ]
+    jobs = list(map(Client({}).history, record["jobs"]))
+    seconds = [(task["finishTime"] - task["startTime"]) / 1000 for job in jobs for task in job["tasks"]]
     row(
         name,
         f"{timing.seconds:.0f} s",
         f"{embedded.seconds:.0f} s",
         f"{max(comparisons) / sum(comparisons):.0%} of {sum(comparisons):,}",
-        f"{sum(counter(job, 'REDUCE_SHUFFLE_BYTES') for job in record['jobs']) / 1e6:,.0f} MB",
+        f"{sum(counter(job, 'REDUCE_SHUFFLE_BYTES') for job in jobs) / 1e6:,.0f} MB",
         f"{max(seconds):.0f} s; all {sum(seconds):.0f} s",
         f"{max(task['megabytes'] for task in record['tasks']):,} MB",
         f"{timing.seconds - record['seconds']['pig']:.0f} s, {timing.megabytes:,.0f} MB",
