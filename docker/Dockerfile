@@ -28,7 +28,7 @@ ENV PATH=$PATH:/home/mrmc/hadoop/bin \
     MRMC_HADOOP=/home/mrmc/hadoop \
     HADOOP_CONF_DIR=/home/mrmc/hadoop/conf \
     NUMBA_CACHE_DIR=/home/mrmc/kernels
-RUN sh /opt/mrmc/warm.sh /opt/mrmc/examples/sample1.fasta
+RUN sh /opt/mrmc/warm.sh /opt/mrmc/examples/sample*.fasta
 HEALTHCHECK --interval=10s --timeout=30s --start-period=120s CMD ["mrmc", "hadoop", "status"]
 CMD ["mrmc", "hadoop", "start", "--foreground"]
 
