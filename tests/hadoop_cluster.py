@@ -14,15 +14,19 @@ To test those, set mapreduce.job.ubertask.enable=false.
 import os
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from support import MRMC, missing
 
+from mrmc.launcher.hadoop import config
 from mrmc.launcher.hadoop.cluster import Cluster
 from mrmc.launcher.pig import runtime
 
 ON_HADOOP = [pytest.mark.hadoop, pytest.mark.xdist_group("hadoop")]
 SHARED = pytest.StashKey[Cluster]()
+# These tests start about a hundred JVMs, and each would verify the same jars again.
+UNVERIFIED = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote"]
 
 
 def needs_hadoop():
@@ -41,8 +45,9 @@ def hadoop(request, tmp_path_factory):
     if SHARED not in stash:
         needs_hadoop()
         cluster = Cluster(Path(os.environ.get("MRMC_TEST_HADOOP") or tmp_path_factory.mktemp("hadoop")))
-        if cluster.start(tasks=2):
-            request.config.add_cleanup(cluster.stop)
+        with patch.object(config, "JVM_OPTIONS", config.JVM_OPTIONS + UNVERIFIED):
+            if cluster.start(tasks=2):
+                request.config.add_cleanup(cluster.stop)
         stash[SHARED] = cluster
-    environment = os.environ | stash[SHARED].variables()
+    environment = os.environ | stash[SHARED].variables() | {"PIG_OPTS": " ".join(UNVERIFIED)}
     return environment | {"PATH": os.pathsep.join([str(MRMC.parent), environment["PATH"]])}

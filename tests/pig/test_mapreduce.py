@@ -43,6 +43,7 @@ def test_shipped_workers_give_the_embedded_clusters_though_one_is_killed(client,
     fastq = "".join(f"@r{i}\n{s}\n+\n{'>' * len(s)}\n" for i, s in enumerate(amplicons(300, seed=2)))
     remote.write_bytes(gzip.compress(fastq.encode()))
     client.fs("-put", remote.as_uri(), "/")
+    expected = embedded(tmp_path, local, remote)  # first, so that the archive carries the kernels it compiles
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
     bare = tmp_path / "bare" / "bin" / "python"
     assert subprocess.run([bare, "-I", "-c", "import mrmc"], capture_output=True, check=False).returncode
@@ -57,7 +58,7 @@ def test_shipped_workers_give_the_embedded_clusters_though_one_is_killed(client,
     mrmc("pig", local, "hdfs:///far*", "-o", output, *options, "-Dpig.temp.dir=/scratch")
 
     client.fs("-get", output, (tmp_path / "out").as_uri())
-    for method, rows in embedded(tmp_path, local, remote).items():
+    for method, rows in expected.items():
         staged = [(f"{sample.replace(' ', '%20')}:{int(name[1:]) + 1}:{name}", label) for name, sample, label in rows]
         assert stored(tmp_path / "out" / method) == sorted(staged)
     _, first, second, *_ = json.loads((tmp_path / "out" / "run.json").read_text())["jobs"]
@@ -77,10 +78,9 @@ def test_steps_longer_than_the_task_timeout_survive(client, tmp_path):
     slow = program(tmp_path / "python", f'exec {shlex.quote(sys.executable)} "$@" < <(sleep {timeout + 5}; cat)')
     (tmp_path / "slow.pig").write_text("""
         SET mrmc.worker '$WORKER';
-        SET opt.multiquery false;
         REGISTER '$BRIDGE' USING jython;
-        A = FOREACH (LOAD '$INPUT') GENERATE FLATTEN(StringGenerator($0, $1));
-        B = STREAM (LOAD '$INPUT' AS (seq, id)) THROUGH `$WORKER --watched StringGenerator` AS (seq:chararray, id);
+        A = FOREACH (LOAD '$A') GENERATE FLATTEN(StringGenerator($0, $1));
+        B = STREAM (LOAD '$B' AS (seq, id)) THROUGH `$WORKER --watched StringGenerator` AS (seq:chararray, id);
         C = FILTER B BY seq IS NOT NULL;
         STORE A INTO '$OUTPUT/bridge';
         STORE C INTO '$OUTPUT/stream';
@@ -92,9 +92,11 @@ def test_steps_longer_than_the_task_timeout_survive(client, tmp_path):
         "mapreduce.map.maxattempts": "1",
     }
     with open_session(Engine("mapreduce", properties=properties, python=str(slow))) as session:
-        (session.outbox / "row").write_text("ACGT\tr\n")
-        session.run(tmp_path / "slow.pig", {"INPUT": session.place("row"), "OUTPUT": session.place("out")})
-        fetched = session.fetch("out")
+        # With an input each, the two jobs run side by side.
+        for name in "AB":
+            (session.outbox / name).write_text("ACGT\tr\n")
+        session.run(tmp_path / "slow.pig", {name: session.place(name) for name in ("A", "B", "OUTPUT")})
+        fetched = session.fetch("OUTPUT")
         assert stored(fetched / "bridge") == stored(fetched / "stream") == [("0123", "r")]
         assert len(session.jobs) == 2
 
