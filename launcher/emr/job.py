@@ -12,7 +12,7 @@ from pathlib import Path
 from mrmc.errors import UsageError
 from mrmc.launcher.emr import package
 from mrmc.launcher.pig.client import is_remote
-from mrmc.launcher.pig.parameters import literal_location
+from mrmc.launcher.pig.parameters import SPECIAL_IN_LOCATIONS, literal_location
 
 INSTALLED = "/opt/mrmc"
 ON_HADOOP = {"pig": ["-x", "mapreduce"], "cluster": ["--engine", "mapreduce"]}
@@ -37,7 +37,7 @@ class Job:
     def __post_init__(self) -> None:
         literal_location(self.work)
         for path in self.local_reads().values():
-            if found := re.search(r"[,*?\[\]{}\\:\x00-\x1f]", path.name):
+            if found := re.search(f":|{SPECIAL_IN_LOCATIONS.pattern}", path.name):
                 raise UsageError(f"Hadoop cannot take the {found[0]!r} in the name of {path}. Rename the file.")
 
     def place(self, name: str) -> str:
