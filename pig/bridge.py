@@ -131,7 +131,7 @@ class Inputs(object):
         job = Job.getInstance(ConfigurationUtil.toConfiguration(properties))
         PigTextInputFormat.setInputPaths(job, StringUtils.unescapeInputString(properties.remove("mrmc.fasta")))
         codecs = CompressionCodecFactory(job.configuration)
-        for path in set([split.path for split in PigTextInputFormat().getSplits(job)]):
+        for path in {split.path for split in PigTextInputFormat().getSplits(job)}:
             stream, codec = path.getFileSystem(job.configuration).open(path), codecs.getCodec(path)
             text = InputStreamReader(codec.createInputStream(stream) if codec else stream, "UTF-8")
             first = text.read()
