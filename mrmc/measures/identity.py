@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrmc.measures.edits import PADDING, fewest_edits
+from mrmc.measures import windows
+from mrmc.measures.edits import PADDING, Stretch, fewest_edits
 from mrmc.measures.measure import ROUND_TOTAL, TOO_FAR, Ratio, allowed, bound_of
 from mrmc.measures.postings import (
     LEAST,
@@ -28,15 +29,16 @@ from mrmc.measures.postings import (
 )
 from mrmc.native import lanes
 from mrmc.native.jit import inner
-from mrmc.native.words import unsigned
+from mrmc.native.words import signed, unsigned
 from mrmc.reads.letters import is_base, write_reverse_complement
 from mrmc.texts import Texts, append_text
 
 SHORTEST, LONGEST, PIECE = range(3)  # columns of `classes`
 LONGEST_OVER_SHORTEST = 1.3
 # Reading an index list this long costs about as much as one comparison that it may save.
-CHEAP_LIST = 256
+CHEAP_LIST = 64
 PIECE_LENGTHS = range(16, 4, -1)
+ALIGNING = 3 + 8  # rooms of scratch space: three sequences, and an integer per letter
 
 
 class Identity(NamedTuple):
@@ -74,7 +76,7 @@ class Identity(NamedTuple):
         return 0
 
     def work_bytes(self) -> int:
-        return (3 + 8) * self.room
+        return ALIGNING * self.room + windows.TABLE_BYTES
 
     @inner
     def enter(self, index: Postings, scratch: Scratch, sequence: int, slot: int) -> None:
@@ -95,6 +97,8 @@ class Identity(NamedTuple):
             block = lanes.load(letters, start + offset)
             lanes.store(scratch.work, offset, lanes.both(block, is_base(block)))
         _pad(scratch.work, length, 0)
+        _call_for(self.sequences, min(query + 1, len(self.sequences.starts) - 1))
+        windows.start_query(scratch.work[ALIGNING * self.room :])
         if self.strands == 2:
             write_reverse_complement(scratch.work, 0, length, scratch.work, self.room)
             _pad(scratch.work, self.room + length, 0)
@@ -111,19 +115,21 @@ class Identity(NamedTuple):
             shortest = max(shortest, -(-length * self.coverage[0] // self.coverage[1]))
             if shortest > longest or length * self.coverage[1] < shortest * self.coverage[0]:
                 continue
-            pieces, edits = length // k, allowed(min(length, longest), bound)
-            spare = edits + _pieces_outside(length, shortest, k, edits)
-            cheap = max(CHEAP_LIST, 4 * edits)
+            edits = allowed(min(length, longest), bound)
+            margin, pieces, outside = _layout(length, shortest, k, edits)
+            spare, cheap = edits + outside, max(CHEAP_LIST, 4 * edits)
             for strand in range(self.strands):
-                if _too_few_known(index, scratch, strand * self.room, pieces, k, group, spare, window[0]):
+                if _too_few_known(index, scratch, strand * self.room + margin, pieces, k, group, spare, window[0]):
                     continue
                 listed = probe(index, scratch, pieces, spare, window, cheap, pieces * len(index.arena), found)
                 for row in range(found, list_all(scratch, window, found) if listed == NO_FILTER else listed):
-                    slot = scratch.candidates[row, SLOT]
+                    slot, least = scratch.candidates[row, SLOT], signed(scratch.candidates[row, LEAST])
                     other = self.sequences.lengths[index.members[slot]]
-                    least = scratch.candidates[row, LEAST] - _pieces_outside(length, other, k, edits)
+                    if outside:
+                        least -= _pieces_outside(length, other, k, edits)
                     if shortest <= other <= longest and least <= edits:
                         found = nominate(scratch, found, slot, strand, max(0, least))
+                        _call_for(self.sequences, signed(index.members[slot]))
         return found
 
     @inner
@@ -137,6 +143,10 @@ class Identity(NamedTuple):
         limit = allowed(total, bound)
         if total * self.coverage[1] < longer[1] * self.coverage[0]:
             return total if limit == total else TOO_FAR, total
+        if least:  # so the filter has seen edits, and this is likely a near miss
+            least = max(least, _least_by_windows(self, scratch, ours, target, strand, limit))
+            if least > limit:
+                return TOO_FAR, total
         letters, work, fewest = scratch.work, scratch.work[3 * self.room :].view(np.int64), TOO_FAR
         _pad(letters, append_text(self.sequences.data, self.sequences.starts[target], theirs[1], letters, theirs[0]), 1)
         for _ in range(1 + (total == longer[1])):
@@ -161,6 +171,22 @@ def _too_few_known(
 
 
 @inner
+def _least_by_windows(measure: Identity, scratch: Scratch, query: Stretch, target: int, strand: int, limit: int) -> int:
+    table = scratch.work[ALIGNING * measure.room :]
+    start, length = measure.sequences.starts[target], measure.sequences.lengths[target]
+    overhang = length - query[1] + limit if length >= query[1] else 0  # may lie outside the alignment, at either end
+    windows.mark_query(table, strand, scratch.work, query[0], query[1])
+    return windows.least_edits(table, measure.sequences.data, start + overhang, start + length - overhang, limit)
+
+
+@inner
+def _call_for(sequences: Texts, sequence: int) -> None:
+    """Fetch a sequence's first letters early: those of neighbours in rank lie far apart in memory."""
+    for line in range(4):
+        lanes.prefetch(sequences.data, sequences.starts[unsigned(sequence)] + 64 * line)
+
+
+@inner
 def _pad(letters: np.ndarray, start: int, filler: int) -> None:
     for offset in range(0, PADDING, lanes.WIDTH):
         lanes.store(letters, start + offset, lanes.splat(letters, filler))
@@ -175,6 +201,19 @@ def _piece_length(length: int, bound: Ratio, all_pairs: bool) -> int:
         if unspoilt > edits * (margin if k > 8 else 0.3):
             return k
     return k
+
+
+@inner
+def _layout(length: int, shortest: int, k: int, edits: int) -> tuple[int, int, int]:
+    """Where the query's pieces start, their number, and how many may lie outside an alignment.
+
+    If the ends that may overhang are short, it is sharper to leave both out than to excuse a piece or two.
+    """
+    pieces, outside, overhang = length // k, _pieces_outside(length, shortest, k, edits), length - shortest + edits
+    inside = (length - 2 * overhang) // k
+    if outside and inside >= pieces - outside - 1 and inside > edits:
+        return overhang, inside, 0
+    return 0, pieces, outside
 
 
 @inner

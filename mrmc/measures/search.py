@@ -30,6 +30,8 @@ NOBODY = -1
 MOST_FIRST_BUCKETS, MOST_BUCKETS = 1 << 21, 1 << 26
 MOST_TOKENS = 1 << 30
 TOKENS_PER_STEP = 1 << 20
+MANY_SLOTS = 2048
+HAIRS = 1 << 20  # to a miss; more than any total
 ADVICE = "Use the method greedy, a cutoff, or --engine mapreduce."
 
 
@@ -155,21 +157,29 @@ def _improve(
         focus(measure, scratch, query)
         # Neighbours in rank are often neighbours in sequence, and a hit in hand makes the filter sharper.
         may_guess = i > 0 and hit[TARGET] == NOBODY and hits[i - 1, TARGET] != NOBODY
-        for is_search in range(1 - may_guess, 2):
-            if is_search:
-                window = since, stop if measure.joins_closest or hit[TARGET] == NOBODY else signed(hit[TARGET])
-                found = (
-                    gather(measure, index, scratch, query, window, _tightened(measure, bound, hit))
-                    if window[1] > since
-                    else 0
-                )
+        start = since
+        while start < stop and (measure.joins_closest or hit[TARGET] == NOBODY or start < hit[TARGET]):
+            if may_guess:
+                found, may_guess = nominate(scratch, 0, hits[i - 1, TARGET], hits[i - 1, FLIPPED], 0), False
             else:
-                found = nominate(scratch, 0, hits[i - 1, TARGET], hits[i - 1, FLIPPED], 0)
+                end = _window_end(measure, hit, since, start, stop)
+                found = gather(measure, index, scratch, query, (start, end), _to_beat(measure, bound, hit, start))
+                start = end
             _take_best(measure, index, scratch, query, found, bound, hit)
             compared += found
         if admit and hit[TARGET] == NOBODY:
             _append(measure, index, scratch, query)
     return compared
+
+
+@inner
+def _window_end(measure: Measure, hit: np.ndarray, since: int, start: int, stop: int) -> int:
+    """Slots after a hit must do better than tie, so where they are many it pays to search them apart."""
+    if not measure.joins_closest:
+        return stop if hit[TARGET] == NOBODY else signed(hit[TARGET])
+    if stop - start < MANY_SLOTS or start > since or NOBODY < hit[TARGET] < start:
+        return stop
+    return start + (stop - start) // 8 if hit[TARGET] == NOBODY else hit[TARGET] + 1
 
 
 @inner
@@ -190,14 +200,19 @@ def _take_best(
         lead = 1 if hit[TARGET] == NOBODY else 2 * (hit[TARGET] - slot) + hit[FLIPPED] - strand
         if lead > 0 or (lead < 0 and measure.joins_closest):
             target = signed(index.members[slot])
-            misses, total = distance(measure, scratch, query, target, strand, least, _tightened(measure, bound, hit))
+            misses, total = distance(
+                measure, scratch, query, target, strand, least, _to_beat(measure, bound, hit, slot)
+            )
             if misses != TOO_FAR and (lead > 0 or misses * hit[TOTAL] < hit[MISSES] * total):
                 hit[TARGET], hit[MISSES], hit[TOTAL], hit[FLIPPED] = slot, misses, total, strand
 
 
 @inner
-def _tightened(measure: Measure, bound: Ratio, hit: np.ndarray) -> Ratio:
-    return (signed(hit[MISSES]), signed(hit[TOTAL])) if measure.joins_closest and hit[TARGET] != NOBODY else bound
+def _to_beat(measure: Measure, bound: Ratio, hit: np.ndarray, slot: int) -> Ratio:
+    """The bound for `slot` and later ones. Past the hit it is a hair less than the hit's own distance."""
+    if not measure.joins_closest or hit[TARGET] == NOBODY:
+        return bound
+    return max(0, hit[MISSES] * HAIRS - (slot > hit[TARGET])), hit[TOTAL] * HAIRS
 
 
 @kernel

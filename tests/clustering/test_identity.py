@@ -11,6 +11,7 @@ import mrmc
 from mrmc.measures.crowd import Crowd
 from mrmc.measures.identity import Identity
 from mrmc.measures.measure import bound_of
+from mrmc.measures.search import MANY_SLOTS
 from mrmc.methods.graph import within_graph
 from mrmc.reads.files import read_batches
 from mrmc.texts import Texts
@@ -40,6 +41,32 @@ def test_greedy_and_graph_equal_all_pairs(tmp_path, length, threshold):
     check_against_edlib(
         tmp_path, reads, threshold, rng.choice(["both", "both", "plus"]), rng.choice(["0.5", "0", "0.9"])
     )
+
+
+def near_misses(rng, count, length, edits):
+    """Variants of one read, with edits too far apart to share a piece, and ends that slide."""
+    genome, reads = "".join(rng.choices("ACGT", k=length + 12)), []
+    for _ in range(count):
+        read = list(genome[rng.choice([0, 3, 6, 6, 6, 6]) :])
+        for place in rng.sample(range(7, length - 7, 15), rng.randint(0, edits)):
+            read[place] = rng.choice(["", "", "A", "C", "GT", "TG"])
+        reads += ["".join(read)[: length - rng.choice([0, 0, 0, 1, 5])]] * rng.choice([1, 1, 1, 3])
+    return reads
+
+
+@pytest.mark.parametrize(("length", "threshold", "edits"), [(130, "0.97", 3), (200, "0.97", 5), (260, "0.98", 4)])
+def test_near_misses_of_like_length_equal_all_pairs(tmp_path, length, threshold, edits):
+    check_against_edlib(tmp_path, near_misses(random.Random(length), 150, length, edits), threshold)
+
+
+def test_thousands_of_unrelated_centroids_change_no_hit(tmp_path):
+    rng = random.Random(1)
+    reads = near_misses(rng, 1500, 150, 5)
+    unrelated = 2 * ["".join(rng.choices("ACGT", k=150)) for _ in range(MANY_SLOTS)]
+    alone, among = (mrmc.cluster_reads(write_fasta(tmp_path / "r.fa", r)) for r in (reads, reads + unrelated))
+    centroids = [[r.levels[0].representatives.at(label) for label in r.labels()[: len(reads)]] for r in (alone, among)]
+    assert centroids[0] == centroids[1]
+    assert alone.similarity.tolist() == among.similarity[: len(reads)].tolist()
 
 
 @pytest.mark.parametrize(
