@@ -18,12 +18,14 @@ from mrmc.native import lanes
 from mrmc.native.jit import inner, kernel
 from mrmc.native.words import signed, unsigned
 from mrmc.reads.letters import AMBIGUOUS, BASE_CODE, turned
-from mrmc.texts import Texts
+from mrmc.reads.rank import rank_order
+from mrmc.texts import Texts, shared_prefix
 from mrmc.threads import over_slices
 
 # The band's diagonals on either side of the main one. A longer text needs more above.
 BELOW, ABOVE = 28, 35
 TEXTS_AT_ONCE = 8
+ROWS_PER_STATE = 16
 MANY = 255
 
 State = tuple[lanes.Lanes, lanes.Lanes, lanes.Lanes]
@@ -45,8 +47,9 @@ class Crowd(NamedTuple):
     @classmethod
     def of(cls, measure: Identity, members: np.ndarray) -> "Crowd":
         is_turned = measure_pairs(measure, members, np.full_like(members, members[0]))[:, FLIPPED] == 1
-        order = np.argsort(measure.sequences.lengths[members], kind="stable")
-        letters = turned(measure.sequences.take(members[order]), is_turned[order])
+        letters = turned(measure.sequences.take(members), is_turned)
+        order = rank_order(letters, np.ones_like(members))[::-1]
+        letters = letters.take(order).compact()
         codes, edits = letters._replace(data=BASE_CODE[letters.data]), np.full((len(order), len(order)), MANY, np.uint8)
         over_slices(lambda part: _align(codes, part.start, part.stop, edits), len(order), 8 * TEXTS_AT_ONCE, "variants")
         bases = np.column_stack([np.add.reduceat(codes.data == base, codes.starts, dtype=int) for base in range(4)])
@@ -65,18 +68,25 @@ class Crowd(NamedTuple):
 
 @kernel
 def _align(codes: Texts, start: int, stop: int, edits: np.ndarray) -> None:
-    """Fill some rows of `edits`, each with the sequences that are no longer than its own. Lengths ascend."""
-    ends, one_row = np.empty((3, TEXTS_AT_ONCE), np.uint64), np.empty((2, 1), np.int64)
+    """Fill some rows of `edits`, each with the sequences that are no longer than its own.
+
+    They ascend in length and then follow the alphabet, so each sweep resumes the last where they part.
+    """
+    one_row = np.empty((2, 1), np.int64)
     for first in range(start, stop, TEXTS_AT_ONCE):
         texts = min(TEXTS_AT_ONCE, stop - first)
         matches = np.zeros((codes.lengths[first + texts - 1], AMBIGUOUS + 1, TEXTS_AT_ONCE), np.uint64)
+        states = np.zeros((len(matches) // ROWS_PER_STATE + 2, 3, TEXTS_AT_ONCE), np.uint64)
         for lane in range(texts):
             _mark_matches(codes, first + lane, matches, lane)
+        last_start = last_length = 0
         for pattern in range(len(edits)):
-            length = codes.lengths[pattern]
+            begin, length = codes.starts[pattern], codes.lengths[pattern]
             if length > len(matches):
                 break
-            _sweep(codes.data[codes.starts[pattern] : codes.starts[pattern] + length], matches, ends)
+            shared = shared_prefix(codes.data, last_start, codes.data, begin, last_length)
+            _sweep(codes.data[begin : begin + length], shared // ROWS_PER_STATE, matches, states)
+            last_start, last_length, ends = begin, length, states[-(-length // ROWS_PER_STATE)]
             for lane in range(texts):
                 if length <= codes.lengths[first + lane]:
                     one_row[0, 0], one_row[1, 0] = ends[0, lane], ends[1, lane]
@@ -97,16 +107,28 @@ def _mark_matches(codes: Texts, text: int, matches: np.ndarray, lane: int) -> No
 
 
 @inner
-def _sweep(pattern: np.ndarray, matches: np.ndarray, ends: np.ndarray) -> None:
-    """Leave in `ends` the last row's rises and falls, and the free steps taken along the lowest diagonal."""
-    zero, half = lanes.splat(ends, 0), TEXTS_AT_ONCE // 2
-    low = high = zero, zero, zero
-    for row, base in enumerate(pattern):
-        position = (row * (AMBIGUOUS + 1) + base) * TEXTS_AT_ONCE
-        low, high = _step(low, lanes.load(matches, position)), _step(high, lanes.load(matches, position + half))
+def _sweep(pattern: np.ndarray, known: int, matches: np.ndarray, states: np.ndarray) -> None:
+    """Fill the states after `known`: a row's rises and falls, and the free steps along the lowest diagonal."""
+    half = TEXTS_AT_ONCE // 2
+    low, high = _load(states, known, 0), _load(states, known, half)
+    for state in range(known, -(-len(pattern) // ROWS_PER_STATE)):
+        for row in range(state * ROWS_PER_STATE, min(len(pattern), (state + 1) * ROWS_PER_STATE)):
+            position = (row * (AMBIGUOUS + 1) + pattern[unsigned(row)]) * TEXTS_AT_ONCE
+            low, high = _step(low, lanes.load(matches, position)), _step(high, lanes.load(matches, position + half))
+        _store(states, state + 1, 0, low)
+        _store(states, state + 1, half, high)
+
+
+@inner
+def _load(states: np.ndarray, state: int, lane: int) -> State:
+    rises, falls, free_steps = states[state, 0], states[state, 1], states[state, 2]
+    return lanes.load(rises, lane), lanes.load(falls, lane), lanes.load(free_steps, lane)
+
+
+@inner
+def _store(states: np.ndarray, state: int, lane: int, fields: State) -> None:
     for field in range(3):
-        lanes.store(ends, field * TEXTS_AT_ONCE, low[field])
-        lanes.store(ends, field * TEXTS_AT_ONCE + half, high[field])
+        lanes.store(states[state, field], lane, fields[field])
 
 
 @inner

@@ -13,12 +13,13 @@ from mrmc.measures.measure import Measure, Ratio
 from mrmc.measures.search import Index, Links
 from mrmc.methods.components import components
 from mrmc.native.jit import inner, kernel
-from mrmc.native.words import signed
+from mrmc.native.words import signed, unsigned
 from mrmc.progress import Progress
 from mrmc.settings import THRESHOLD_STEPS
-from mrmc.threads import in_parallel
+from mrmc.threads import in_parallel, thread_count
 
 QUERIES_PER_SLICE = 128
+PARTS_AT_ONCE, ROWS_TOGETHER = 64, 256
 SAMPLE = 1000
 CROWD = 100  # the fewest sequences in a component that is worth aligning all against all
 BYTES_PER_PAIR = 32
@@ -109,19 +110,36 @@ def _symmetric(parts: list[tuple[np.ndarray, Graph]], size: int) -> Graph:
     # Turning the edges round sorts them: once for the later neighbours, and again for the earlier ones.
     ends = offsets[:-1] + earlier
     while parts:
-        sources, part = parts.pop(0)
-        _turn_round(part, sources, part.offsets[:-1], graph, ends)
-    _turn_round(graph, np.arange(size), offsets[:-1] + earlier, graph, offsets[:-1].copy())
+        _turn_all([(part, sources, part.offsets) for sources, part in parts[:PARTS_AT_ONCE]], graph, ends)
+        del parts[:PARTS_AT_ONCE]
+    _turn_all([(graph, np.arange(size), offsets[:-1] + earlier)], graph, offsets[:-1].copy())
     return graph
 
 
+def _turn_all(parts: list[tuple[Graph, np.ndarray, np.ndarray]], graph: Graph, ends: np.ndarray) -> None:
+    """Every thread reads all the edges, and fills the rows that it owns."""
+    threads = thread_count()
+    owners = np.arange(len(ends) // ROWS_TOGETHER + 1) % threads
+
+    def fill(thread: int) -> None:
+        is_ours = owners == thread
+        for part, sources, starts in parts:
+            _turn_round(part, sources, starts, is_ours, graph, ends)
+
+    list(in_parallel(fill, range(threads)))
+
+
 @kernel
-def _turn_round(part: Graph, sources: np.ndarray, starts: np.ndarray, graph: Graph, ends: np.ndarray) -> None:
+def _turn_round(
+    part: Graph, sources: np.ndarray, starts: np.ndarray, is_ours: np.ndarray, graph: Graph, ends: np.ndarray
+) -> None:
     for row, source in enumerate(sources):
-        for edge in range(starts[row], part.offsets[row + 1]):
-            neighbour = part.neighbours[edge]
-            graph.neighbours[ends[neighbour]], graph.distances[ends[neighbour]] = source, part.distances[edge]
-            ends[neighbour] += 1
+        for edge in range(unsigned(starts[row]), unsigned(part.offsets[row + 1])):
+            neighbour = unsigned(part.neighbours[edge])
+            if is_ours[neighbour // unsigned(ROWS_TOGETHER)]:
+                end = unsigned(ends[neighbour])
+                graph.neighbours[end], graph.distances[end] = source, part.distances[edge]
+                ends[neighbour] += 1
 
 
 @kernel
