@@ -58,9 +58,9 @@ def prefetch(_: Any, array: Any, position: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, flag = _address(context, builder, array, args, ir.IntType(8)), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        to_write, keep_close, is_data = flag(1), flag(3), flag(1)
+        to_read, keep_close, is_data = flag(0), flag(3), flag(1)
         builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, to_write, keep_close, is_data]
+            builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, to_read, keep_close, is_data]
         )
 
     return types.void(array, types.intp), build

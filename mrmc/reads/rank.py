@@ -3,6 +3,8 @@
 import numpy as np
 
 from mrmc.native.jit import inner, kernel
+from mrmc.native.lanes import prefetch
+from mrmc.native.words import signed
 from mrmc.texts import Texts, shared_prefix
 from mrmc.threads import in_parallel
 
@@ -10,6 +12,7 @@ from mrmc.threads import in_parallel
 # row before it. A merge decides most steps by that alone, without fetching letters from far-off memory.
 NUMBER, SHARED = range(2)
 FIRST_RUN = 1 << 12
+LOOKAHEAD = 8
 
 
 def rank_order(sequences: Texts, abundance: np.ndarray) -> np.ndarray:
@@ -58,21 +61,33 @@ def _merge(
         elif rows[left, SHARED] != rows[right, SHARED]:
             take_left = rows[left, SHARED] > rows[right, SHARED]
         else:
-            take_left, shared = _compare(sequences, abundance, rows[left, NUMBER], rows[right, NUMBER])
+            pair = rows[left, NUMBER], rows[right, NUMBER]
+            take_left, shared = _compare(sequences, abundance, pair, signed(rows[left, SHARED]))
             rows[right if take_left else left, SHARED] = shared
         taken = left if take_left else right
         merged[out, NUMBER], merged[out, SHARED] = rows[taken, NUMBER], rows[taken, SHARED]
+        if taken + 2 * LOOKAHEAD < stop:
+            _call_for(sequences, rows, taken + LOOKAHEAD, taken + 2 * LOOKAHEAD)
         left += take_left
         right += not take_left
 
 
 @inner
-def _compare(sequences: Texts, abundance: np.ndarray, a: int, b: int) -> tuple[bool, int]:
-    """Whether `a` ranks before `b`, and how many keys they share."""
-    letters, starts, lengths = sequences
-    if abundance[a] != abundance[b]:
+def _call_for(sequences: Texts, rows: np.ndarray, soon: int, later: int) -> None:
+    """Fetch early the letters that one row may be compared by, and the place of another's."""
+    prefetch(sequences.data, sequences.starts[rows[soon, NUMBER]] + rows[soon, SHARED])
+    prefetch(sequences.starts, signed(rows[later, NUMBER]))
+    prefetch(sequences.lengths, signed(rows[later, NUMBER]))
+
+
+@inner
+def _compare(sequences: Texts, abundance: np.ndarray, pair: tuple[int, int], known: int) -> tuple[bool, int]:
+    """Whether the first of the pair ranks before the second, and how many keys they share: at least `known`."""
+    (letters, starts, lengths), (a, b) = sequences, pair
+    if known < 1 and abundance[a] != abundance[b]:
         return abundance[a] > abundance[b], 0
-    if lengths[a] != lengths[b]:
+    if known < 2 and lengths[a] != lengths[b]:
         return lengths[a] > lengths[b], 1
-    same = shared_prefix(letters, starts[a], letters, starts[b], lengths[a])
+    same = max(0, known - 2)
+    same += shared_prefix(letters, starts[a] + same, letters, starts[b] + same, lengths[a] - same)
     return letters[starts[a] + same] < letters[starts[b] + same], 2 + same
