@@ -11,8 +11,9 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 import numba.extending
+from llvmlite import binding
 from numba.core import caching, serialize
-from numba.core.runtime import rtsys
+from numba.core.runtime import _nrt_python
 
 from mrmc.progress import log
 
@@ -52,7 +53,7 @@ class _KernelCache(caching.FunctionCache):
         if not entry.exists():
             _announce_compile()
             return None
-        rtsys.initialize(target_context)
+        _link_runtime()
         return self._impl.rebuild(target_context, pickle.loads(entry.read_bytes()))
 
     def save_overload(self, sig: Any, data: Any) -> None:
@@ -60,7 +61,9 @@ class _KernelCache(caching.FunctionCache):
             self._impl.locator.ensure_cache_path()
             entry = self._entry(sig, data.codegen)
             draft = entry.with_suffix(f".{os.urandom(8).hex()}")
-            draft.write_bytes(serialize.dumps(self._impl.reduce(data)))
+            *code, environments = self._impl.reduce(data)
+            # Restoring an environment imports the part of the compiler that made it, and most are empty.
+            draft.write_bytes(serialize.dumps((*code, [each for each in environments if each.consts])))
             draft.replace(entry)
 
     def _entry(self, sig: Any, codegen: Any) -> Path:
@@ -80,6 +83,13 @@ def _modules_used(name: str, found: set[str]) -> set[str]:
         if isinstance(home, str) and home.startswith("mrmc.") and home not in found:
             _modules_used(home, found)
     return found
+
+
+@cache
+def _link_runtime() -> None:
+    """What `rtsys.initialize` does, but for compiling the functions of which each kernel has a copy."""
+    for name, address in _nrt_python.c_helpers.items():
+        binding.add_symbol(name if name.startswith("_") else f"NRT_{name}", address)
 
 
 @cache

@@ -1,13 +1,15 @@
 """A dendrogram as Newick text."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mrmc.methods.linkage import Dendrogram
+if TYPE_CHECKING:
+    from mrmc.methods.linkage import Dendrogram
 
 
-def newick_trees(dendrogram: Dendrogram, labels: list[str], roots: np.ndarray) -> Iterator[str]:
+def newick_trees(dendrogram: "Dendrogram", labels: list[str], roots: np.ndarray) -> Iterator[str]:
     """A tree for each of the clusters `roots`. Two leaves are as far apart along the tree as their merge is high."""
     leaves = dendrogram.leaves
     node, children = list(range(leaves)), []
