@@ -28,7 +28,7 @@ def rank_order(sequences: Texts, abundance: np.ndarray) -> np.ndarray:
     run, merged = 1, FIRST_RUN
     while run < len(rows):
         merge_runs(run, merged)
-        run, merged = merged, 4 * merged
+        run, merged = merged, 2 * merged
     return rows[:, NUMBER].astype(np.int64)
 
 
