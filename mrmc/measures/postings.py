@@ -56,12 +56,15 @@ def bucket_of(index: Postings, token: int) -> int:
 
 @inner
 def post_all(index: Postings, scratch: Scratch, tokens: int, slot: int) -> None:
-    """Post the tokens in `scratch.buckets`. Their lists lie all over memory, so each is called for early."""
-    for token in range(tokens + LOOKAHEAD):
+    """Post the tokens in `scratch.buckets`. Their rows, and then their lists, are called for early."""
+    for token in range(tokens + 2 * LOOKAHEAD):
         if token < tokens:
             prefetch(index.lists, 3 * signed(scratch.buckets[token]))
-        if token >= LOOKAHEAD:
-            _post(index, scratch.buckets[token - LOOKAHEAD], slot)
+        if 0 <= token - LOOKAHEAD < tokens:
+            bucket = scratch.buckets[token - LOOKAHEAD]
+            prefetch(index.arena, signed(index.lists[bucket, START] + index.lists[bucket, LENGTH]) - 1)
+        if token >= 2 * LOOKAHEAD:
+            _post(index, scratch.buckets[token - 2 * LOOKAHEAD], slot)
 
 
 @inner
