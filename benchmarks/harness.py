@@ -1,6 +1,7 @@
 """Time whole processes side by side, and print the table that the docs quote."""
 
 import argparse
+import compileall
 import gzip
 import math
 import os
@@ -106,6 +107,8 @@ def main(*cases, columns: tuple[str, ...] = ()) -> None:
     settings = parser.parse_args()
     settings.work.mkdir(parents=True, exist_ok=True)
     print(f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
+    for package in ("mrmc", "launcher", "udfs"):
+        compileall.compile_dir(HERE.parent / package, quiet=1)  # as an installed copy is
     bench = Bench(settings.data.resolve(), settings.work.resolve())
     if columns:
         header(*columns)

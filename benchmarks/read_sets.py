@@ -9,6 +9,7 @@ from harness import THREADS, Bench, Timing
 V4 = ("GTGYCAGCMGCCGCGGTAA", "GGACTACNVGGGTWTCTAAT")
 V3_V4 = ("CCTACGGGNGGCWGCAG", "GACTACHVGGGTATCTAATCC")
 V6_V8 = ("AAACTYAAAKGAATTGRCGG", "ACGGGCGGTGWGTRC")
+V3_V8 = (V3_V4[0], V6_V8[1])
 PUBLIC = {
     "biomarks.fasta": "amplicon/BioMarKs50k.fsa.gz",
     "gold.fasta": "amplicon/reference/rRNA16S.gold.fasta.gz",

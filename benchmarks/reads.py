@@ -7,8 +7,8 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from harness import HERE, MRMC, THREADS, Bench, Timing, main, row
-from read_sets import V3_V4, V6_V8, amplicons, dereplicated, public, shotgun, vsearch
+from harness import HERE, MRMC, THREADS, Bench, Timing, header, main, row
+from read_sets import V3_V4, V3_V8, V6_V8, amplicons, dereplicated, public, shotgun, vsearch
 
 PAPER = ("--cutoff", 0.7, "--kmer", 5, "--numhash", 100)
 
@@ -25,7 +25,7 @@ def ours(bench: Bench, reads: Path, *options: object) -> tuple[Timing, str]:
 def others(bench: Bench, reads: Path, identity: float) -> tuple[Timing, Timing]:
     """CD-HIT and linclust, after VSEARCH's dereplication. linclust is stopped once it is slower than CD-HIT."""
     distinct, dereplication = dereplicated(bench, reads)
-    word = 10 if identity >= 0.95 else 8
+    word = 10 if identity >= 0.95 else 5
     cd_hit = bench.time(
         "cd-hit-est", "-i", distinct, "-o", "cd-hit", "-c", identity, "-n", word, "-r", 0, "-T", THREADS, "-M", 0
     )
@@ -46,7 +46,7 @@ def against_all(bench: Bench, name: str, reads: Path, identity: float = 0.97) ->
 
 
 def sketches(bench: Bench) -> None:
-    row("work", "mrmc (clusters)", "peer", "ratio")
+    header("work", "mrmc (clusters)", "peer", "ratio")
     reads = shotgun(bench, 20_000, 1000)
     (timing, shown), plain = (
         ours(bench, reads, *PAPER, "--link", "average"),
@@ -63,7 +63,7 @@ def sketches(bench: Bench) -> None:
 
 
 def identity(bench: Bench) -> None:
-    row("input", "mrmc (clusters)", "VSEARCH", "CD-HIT", "linclust", "vs VSEARCH", "vs the faster other")
+    header("input", "mrmc (clusters)", "VSEARCH", "CD-HIT", "linclust", "vs VSEARCH", "vs the faster other")
     against_all(bench, "BioMarKs50k", public(bench, "biomarks.fasta"))
     against_all(bench, "rRNA16S.gold", public(bench, "gold.fasta"))
     against_all(bench, "1,000,000 V4 reads", amplicons(bench, 1_000_000))
@@ -73,13 +73,13 @@ def identity(bench: Bench) -> None:
 
 
 def thresholds(bench: Bench) -> None:
-    row("BioMarKs50k", "mrmc (clusters)", "VSEARCH, greedy", "ratio")
+    header("BioMarKs50k", "mrmc (clusters)", "VSEARCH, greedy", "ratio")
     for level in (0.9, 0.99):
         with_vsearch(bench, f"greedy at {level}", level)
 
 
 def methods(bench: Bench) -> None:
-    row("BioMarKs50k", "mrmc (clusters)", "VSEARCH, greedy", "ratio")
+    header("BioMarKs50k", "mrmc (clusters)", "VSEARCH, greedy", "ratio")
     with_vsearch(bench, "opti at 0.97", 0.97, "--method", "opti")
     for link in ("single", "average"):
         with_vsearch(bench, f"{link} linkage at 0.97", 0.97, "--link", link)
@@ -96,12 +96,14 @@ def scale(bench: Bench) -> None:
     row("10,000,000 V4 reads", large[1], f"{large[0].seconds / small[0].seconds:.1f} times as long as 1,000,000")
 
 
-def untuned(bench: Bench) -> None:
-    row("input", "mrmc (clusters)", "VSEARCH", "CD-HIT", "linclust", "vs VSEARCH", "vs the faster other")
+def varied(bench: Bench) -> None:
+    header("input", "mrmc (clusters)", "VSEARCH", "CD-HIT", "linclust", "vs VSEARCH", "vs the faster other")
     against_all(bench, "50,000 V3-V4 reads, even, 0.3% errors", amplicons(bench, 50_000, V3_V4, 0.003, 0.1, 0))
     against_all(bench, "20,000 V6-V8 reads, 2% errors, half indels", amplicons(bench, 20_000, V6_V8, 0.02, 0.5, 3))
     against_all(bench, "50,000 shotgun reads of 150 bp", shotgun(bench, 50_000, 150))
+    against_all(bench, "10,000 V3-V8 reads, 1% errors, most indels", amplicons(bench, 10_000, V3_V8, 0.01, 0.8, 1))
+    against_all(bench, "MiSeq SOP, R1, at 0.8", public(bench, "sop.fastq"), 0.8)
 
 
 if __name__ == "__main__":
-    main(sketches, identity, thresholds, methods, scale, untuned)
+    main(sketches, identity, thresholds, methods, scale, varied)
