@@ -5,13 +5,14 @@ import re
 FORMULA_MARKS = "=+-@"
 # A name that only looks guarded is guarded too, so that it comes back as it was.
 FORMULA = re.compile(rf"['\s]*[{re.escape(FORMULA_MARKS)}]")
+BREAKS_ROW = re.compile('[\t\n\r"]')
 
 
 def text_cell(text: str) -> str:
     """Text that a spreadsheet would run gets a leading apostrophe; text that would break the row is quoted."""
     if FORMULA.match(text):
         text = "'" + text
-    if any(character in text for character in '\t\n\r"'):
+    if BREAKS_ROW.search(text):
         text = '"' + text.replace('"', '""') + '"'
     return text
 
