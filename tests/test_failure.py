@@ -249,6 +249,27 @@ def test_simultaneous_first_runs_leave_one_good_kernel(tmp_path):
     assert entry.stat().st_ino == written
 
 
+def test_a_damaged_or_full_kernel_cache_only_costs_a_compile(tmp_path, monkeypatch, caplog):
+    from mrmc.native.jit import kernel
+
+    def double(number):
+        return 2 * number
+
+    monkeypatch.setattr("numba.core.config.CACHE_DIR", str(tmp_path))
+    assert kernel(double)(21) == 42
+    (entry,) = tmp_path.glob("*/*")
+    good = entry.read_bytes()
+    for damaged in b"", good[:100], good[:500] + bytes(500) + good[1000:]:
+        entry.write_bytes(damaged)
+        assert kernel(double)(21) == 42
+        assert entry.read_bytes() != damaged
+    entry.unlink()
+    with files_up_to(100):
+        assert kernel(double)(21) == 42
+    assert "Compiled code cannot be kept" in caplog.text
+    assert not list(tmp_path.glob("*/*"))
+
+
 def test_closing_the_terminal_of_the_page_removes_its_files(tmp_path):
     options = {"env": os.environ | {"TMPDIR": str(tmp_path)}, "stdout": subprocess.PIPE, "preexec_fn": heed_signals}
     with subprocess.Popen([MRMC, "ui", "--no-browser"], **options) as server:

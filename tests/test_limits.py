@@ -21,8 +21,10 @@ from mrmc.launcher.cli import cli
 from mrmc.launcher.ui import server
 from mrmc.output.clusters import write_clustering
 from mrmc.output.table import write_table
+from mrmc.reads.distinct import Dereplicator
 from mrmc.reads.parser import parse
 from mrmc.tables.read import read_table
+from mrmc.texts import Texts
 
 GB = 10**9
 
@@ -69,6 +71,23 @@ def test_cgroups(own, files, cores, gigabytes, cgroups):
     cgroups(own, files)
     assert machine.available_cores() == cores
     assert gigabytes - 4 < machine.available_memory() / GB <= gigabytes
+
+
+@pytest.mark.parametrize(
+    ("own", "limit", "stat"),
+    [
+        ("0::/", "memory.max", f"anon {20 * GB}\nfile {50 * GB}\nshmem {10 * GB}"),
+        ("4:memory:/", "memory/memory.limit_in_bytes", f"rss 1\ntotal_cache {50 * GB}\ntotal_rss {30 * GB}"),
+    ],
+)
+def test_other_processes_of_the_cgroup_count_and_its_file_cache_does_not(own, limit, stat, cgroups):
+    cgroups(own, {limit: 80 * GB, limit.rpartition(".")[0] + ".stat": stat})
+    assert machine.available_memory() == 50 * GB
+
+
+def test_a_small_address_space_takes_fewer_threads(cgroups, monkeypatch):
+    monkeypatch.setattr("resource.getrlimit", lambda _: (2 * GB, 2 * GB))
+    assert machine.available_cores() == 4
 
 
 def test_threads_follow_the_affinity_and_blas_has_none_of_its_own():
@@ -133,6 +152,7 @@ def test_what_will_not_fit_is_refused(monkeypatch, tmp_path):
     for work, words in [
         (lambda: read_table(tmp_path / "table"), r"up to line \d\d\d alone"),
         (lambda: list(parse(chain([b">a\n"], repeat(b"A" * 99)), "x")), "Reading record 1 of x"),
+        (lambda: Dereplicator(False).add(Texts.of(["A" * 20_000])), "Reading on past 0 distinct"),
         (lambda: simulate_amplicons(tmp_path / "out", reads=1000), "Making 1,000 reads"),
         (lambda: simulate_shotgun(genome, tmp_path / "out", reads=1000), "Making 1,000 reads"),
         (Counts((1000, 10), nothing, nothing, nothing).dense, "A full table of 1,000 by 10"),

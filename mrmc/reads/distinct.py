@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mrmc.machine import require_memory
 from mrmc.native import lanes
 from mrmc.native.jit import inner, kernel
 from mrmc.native.words import signed, unsigned
@@ -10,6 +11,7 @@ from mrmc.texts import SLACK, Texts, append_text, shared_prefix
 
 MIXER = unsigned(0x9E3779B97F4A7C15)
 LOW_HALF = (1 << 32) - 1
+ADVICE = "Use a larger machine, or `mrmc cluster --engine mapreduce` with enough --reducers."
 
 
 class Dereplicator:
@@ -27,7 +29,9 @@ class Dereplicator:
         """Each sequence's number (-1 if it is empty), and whether it is the reverse of the one kept."""
         most = self.count + sequences.size
         used = self._offsets[self.count]
-        self._letters = grown(self._letters, used, used + sequences.lengths.sum() + SLACK)
+        if (needed := used + sequences.lengths.sum() + SLACK) > len(self._letters):
+            require_memory(needed, f"Reading on past {self.count:,} distinct sequences", ADVICE)
+            self._letters = grown(self._letters, used, needed)
         self._offsets = grown(self._offsets, self.count + 1, most + 1)
         if 2 * most > len(self._slots):
             slots, self._slots = self._slots, np.zeros(4 << most.bit_length(), np.int64)
