@@ -249,6 +249,13 @@ def test_simultaneous_first_runs_leave_one_good_kernel(tmp_path):
     assert entry.stat().st_ino == written
 
 
+def test_an_upgrade_during_a_run_leaves_no_stale_kernel(tmp_path):
+    upgrade = f"open(__file__, 'w').write({KERNEL.replace('2 * ', '3 * ')!r})\nprint("
+    (tmp_path / "tiny.py").write_text(KERNEL.replace("print(", upgrade))
+    command, environment = [sys.executable, tmp_path / "tiny.py"], os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert [subprocess.check_output(command, env=environment) for _ in range(2)] == [b"42\n", b"63\n"]
+
+
 def test_a_damaged_or_full_kernel_cache_only_costs_a_compile(tmp_path, monkeypatch, caplog):
     from mrmc.native.jit import kernel
 

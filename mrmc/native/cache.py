@@ -64,7 +64,7 @@ class _KernelCache(caching.FunctionCache):
         # A named tuple among the arguments may bring compiled methods of its own.
         owners = [self._py_func, *(kind.instance_class for kind in sig if hasattr(kind, "instance_class"))]
         modules = {name for owner in owners for name in _modules_used(owner.__module__, set())}
-        sources = [_digest(name) for name in sorted(modules)]
+        sources = [source_digest(name) for name in sorted(modules)]
         key = repr((sig, codegen.magic_tuple(), numba.__version__, sources))
         return Path(self.cache_path, f"{self._impl.filename_base}.{hashlib.sha1(key.encode()).hexdigest()}.nbc")
 
@@ -91,7 +91,7 @@ def _checksum(code: bytes) -> bytes:
 
 
 @cache
-def _digest(module: str) -> str:
+def source_digest(module: str) -> str:
     return hashlib.sha1(Path(str(sys.modules[module].__file__)).read_bytes()).hexdigest()
 
 

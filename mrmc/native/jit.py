@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numba.extending
 
-from mrmc.native.cache import keep_compiled
+from mrmc.native.cache import keep_compiled, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Numba's own stubs reject options that it takes, and count an intrinsic's typing context as an argument.
@@ -16,16 +16,21 @@ INNER_OPTIONS: Any = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cf
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is compiled once per machine."""
-    dispatcher = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher = _compiled(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     keep_compiled(dispatcher)
     return dispatcher
 
 
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call. It counts no references, so it may not allocate."""
-    return njit(forceinline=True, **INNER_OPTIONS)(function)
+    return _compiled(function, forceinline=True, **INNER_OPTIONS)
 
 
 def outlined(function: Function) -> Function:
     """Like `inner`, for a long function: a call is cheaper than compiling a copy of it into each caller."""
-    return njit(**INNER_OPTIONS)(function)
+    return _compiled(function, **INNER_OPTIONS)
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    source_digest(function.__module__)  # now, since an upgrade may replace the file before the first call
+    return njit(**options)(function)
