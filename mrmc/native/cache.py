@@ -14,7 +14,7 @@ from typing import Any
 import numba
 from llvmlite import binding
 from numba.core import caching, serialize
-from numba.core.runtime import _nrt_python
+from numba.core.runtime import _nrt_python  # type: ignore[attr-defined]
 
 from mrmc.progress import log
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mrmc.machine import require_memory
+from mrmc.machine import ALWAYS_FITS, available_memory, require_memory
 from mrmc.native import lanes
 from mrmc.native.jit import inner, kernel
 from mrmc.native.words import signed, unsigned
@@ -31,7 +31,7 @@ class Dereplicator:
         used = self._offsets[self.count]
         if (needed := used + sequences.lengths.sum() + SLACK) > len(self._letters):
             require_memory(needed, f"Reading on past {self.count:,} distinct sequences", ADVICE)
-            self._letters = grown(self._letters, used, needed)
+            self._letters = grown(self._letters, used, _ample(needed))
         self._offsets = grown(self._offsets, self.count + 1, most + 1)
         if 2 * most > len(self._slots):
             slots, self._slots = self._slots, np.zeros(4 << most.bit_length(), np.int64)
@@ -58,6 +58,11 @@ class Dereplicator:
     def sequences(self) -> Texts:
         offsets = self._offsets[: self.count + 1]
         return Texts(self._letters, offsets[:-1], np.diff(offsets))
+
+
+def _ample(needed: int) -> int:
+    """Room for letters. They are most of a large run's memory, and each move holds them twice."""
+    return needed if needed < ALWAYS_FITS else max(needed, min(8 * needed, available_memory() // 4))
 
 
 def grown(array: np.ndarray, used: int, needed: int) -> np.ndarray:
