@@ -117,9 +117,7 @@ def cluster_pooled(reads: Reads, distinct: Distinct, settings: Settings, stages:
         ranks, firsts = np.unique(reads.sequence, return_index=True)
         roots = min(levels, key=lambda level: level.threshold).representatives
         result.trees = list(newick_trees(dendrogram, reads.ids.take(firsts[ranks >= 0]).decoded(), roots))
-    result.notes = explain_cutoffs(
-        settings, int(distinct.sequences.lengths[reads.sequence[reads.sequence >= 0]].mean())
-    )
+    result.notes = explain_cutoffs(settings, int(result.lengths.sum() // np.count_nonzero(result.lengths)))
     return result
 
 

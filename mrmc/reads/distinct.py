@@ -17,8 +17,8 @@ ADVICE = "Use a larger machine, or `mrmc cluster --engine mapreduce` with enough
 class Dereplicator:
     """Numbers sequences in order of first sight. With `both_strands`, it keeps each one's smaller orientation."""
 
-    def __init__(self, both_strands: bool) -> None:
-        self.both_strands = both_strands
+    def __init__(self, both_strands: bool, expected_letters: int = 0) -> None:
+        self.both_strands, self._expected = both_strands, expected_letters
         self.count = 0
         self._letters = np.empty(SLACK, np.uint8)
         self._offsets = np.zeros(1, np.int64)
@@ -31,7 +31,9 @@ class Dereplicator:
         used = self._offsets[self.count]
         if (needed := used + sequences.lengths.sum() + SLACK) > len(self._letters):
             require_memory(needed, f"Reading on past {self.count:,} distinct sequences", ADVICE)
-            self._letters = grown(self._letters, used, _ample(needed))
+            # Letters are most of a large run's memory, and each move holds them twice.
+            ample = min(self._expected, available_memory() // 4) if needed > ALWAYS_FITS else 0
+            self._letters = grown(self._letters, used, max(needed, ample))
         self._offsets = grown(self._offsets, self.count + 1, most + 1)
         if 2 * most > len(self._slots):
             slots, self._slots = self._slots, np.zeros(4 << most.bit_length(), np.int64)
@@ -58,11 +60,6 @@ class Dereplicator:
     def sequences(self) -> Texts:
         offsets = self._offsets[: self.count + 1]
         return Texts(self._letters, offsets[:-1], np.diff(offsets))
-
-
-def _ample(needed: int) -> int:
-    """Room for letters. They are most of a large run's memory, and each move holds them twice."""
-    return needed if needed < ALWAYS_FITS else max(needed, min(8 * needed, available_memory() // 4))
 
 
 def grown(array: np.ndarray, used: int, needed: int) -> np.ndarray:

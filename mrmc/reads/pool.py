@@ -50,13 +50,14 @@ def pool_files(samples: dict[str, Path], both_strands: bool) -> tuple[Reads, Dis
             for batch in read_batches(path):
                 yield sample, batch._replace(ids=batch.ids.compact())
 
-    return pool_batches(list(samples), ahead(batches()), both_strands)
+    file_bytes = sum(path.stat().st_size for path in samples.values())
+    return pool_batches(list(samples), ahead(batches()), both_strands, file_bytes)
 
 
 def pool_batches(
-    sample_names: list[str], batches: Iterable[tuple[int, Batch]], both_strands: bool
+    sample_names: list[str], batches: Iterable[tuple[int, Batch]], both_strands: bool, expected_letters: int = 0
 ) -> tuple[Reads, Distinct]:
-    dereplicator = Dereplicator(both_strands)
+    dereplicator = Dereplicator(both_strands, expected_letters)
     progress = Progress("reads")
     ids, columns = [], []
     for position, batch in batches:
