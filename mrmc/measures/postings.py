@@ -17,6 +17,8 @@ SLOTS, ARENA_USED, BUCKETS_USED = range(3)  # cells of `tally`
 SLOT, STRAND, LEAST = range(3)  # columns of `candidates`
 NO_FILTER = -1
 LOOKAHEAD = 16
+# Where even the shortest lists that must be read are long, these few more rule out many of their slots.
+EXTRA_LISTS = 2
 
 
 class Postings(NamedTuple):
@@ -117,7 +119,7 @@ def probe(
     if by_size[0] > spare:
         return found
     size, used, cost = 0, by_size[0], 0
-    while used < tokens and (used <= spare or 2 << size <= cheap):
+    while used < tokens and (used <= spare + EXTRA_LISTS * (1 << size > cheap) or 2 << size <= cheap):
         size += 1
         used += by_size[size]
         cost += by_size[size] << size - 1
