@@ -15,7 +15,6 @@ from mrmc.measures.edits import PADDING, Stretch, fewest_edits
 from mrmc.measures.measure import ROUND_TOTAL, TOO_FAR, Ratio, allowed, bound_of
 from mrmc.measures.postings import (
     LEAST,
-    MIXER,
     NO_FILTER,
     SLOT,
     Postings,
@@ -29,7 +28,7 @@ from mrmc.measures.postings import (
 )
 from mrmc.native import lanes
 from mrmc.native.jit import inner
-from mrmc.native.words import signed, unsigned
+from mrmc.native.words import MIXER, signed, unsigned
 from mrmc.reads.letters import is_base, write_reverse_complement
 from mrmc.texts import Texts, append_text
 

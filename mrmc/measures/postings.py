@@ -9,9 +9,8 @@ import numpy as np
 
 from mrmc.native.jit import inner, outlined
 from mrmc.native.lanes import prefetch
-from mrmc.native.words import bit_length, signed, unsigned
+from mrmc.native.words import MIXER, bit_length, signed, unsigned
 
-MIXER = unsigned(0x9E3779B97F4A7C15)
 START, LENGTH, END_SLOT = range(3)  # columns of `lists`; END_SLOT is one past the last slot listed
 SLOTS, ARENA_USED, BUCKETS_USED = range(3)  # cells of `tally`
 SLOT, STRAND, LEAST = range(3)  # columns of `candidates`

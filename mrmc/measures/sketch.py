@@ -6,10 +6,10 @@ import numpy as np
 
 from mrmc.measures.measure import ROUND_TOTAL, TOO_FAR, Measure, Ratio, allowed, checked
 from mrmc.measures.minhash import empty_sketches
-from mrmc.measures.postings import MIXER, NO_FILTER, Postings, Scratch, bucket_of, list_all, nominate, post_all, probe
+from mrmc.measures.postings import NO_FILTER, Postings, Scratch, bucket_of, list_all, nominate, post_all, probe
 from mrmc.native import lanes
 from mrmc.native.jit import inner
-from mrmc.native.words import count_bits, lowest_bit, unsigned
+from mrmc.native.words import MIXER, count_bits, lowest_bit, unsigned
 
 # A tile holds one byte per position for this many sequences, a position's bytes side by side.
 TILE = 4 * lanes.WIDTH

@@ -7,10 +7,9 @@ mark can only lower the count.
 
 import numpy as np
 
-from mrmc.measures.postings import MIXER
 from mrmc.native import lanes
 from mrmc.native.jit import inner
-from mrmc.native.words import unsigned
+from mrmc.native.words import MIXER, unsigned
 
 WINDOW, STEP = 8, 4  # a window is one word, and overlaps only the next
 HASH_BITS = 15

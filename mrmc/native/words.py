@@ -12,6 +12,8 @@ from mrmc.native.jit import intrinsic
 # Casts for kernels. An unsigned index spares the check for a negative one, which slows a tight loop.
 signed: Callable[[Any], Any] = np.int64
 unsigned: Callable[[Any], Any] = np.uint64
+# Multiplying by this odd number spreads a word's bits over its top ones, which then serve as a hash.
+MIXER = unsigned(0x9E3779B97F4A7C15)
 
 
 @intrinsic

@@ -5,11 +5,10 @@ import numpy as np
 from mrmc.machine import ALWAYS_FITS, available_memory, require_memory
 from mrmc.native import lanes
 from mrmc.native.jit import inner, kernel
-from mrmc.native.words import signed, unsigned
+from mrmc.native.words import MIXER, signed, unsigned
 from mrmc.reads.letters import COMPLEMENT, write_reverse_complement
 from mrmc.texts import SLACK, Texts, append_text, shared_prefix
 
-MIXER = unsigned(0x9E3779B97F4A7C15)
 LOW_HALF = (1 << 32) - 1
 ADVICE = "Use a larger machine, or `mrmc cluster --engine mapreduce` with enough --reducers."
 
