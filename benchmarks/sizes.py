@@ -38,7 +38,8 @@ def call(name: str, *arguments: object, **keywords: object) -> str:
 def measure(bench: Bench, title: str, usual: str, job: Callable[[int], Job]) -> None:
     def both(scale: int) -> tuple:
         command, function = job(scale)
-        return bench.time(MRMC, *command), bench.time(sys.executable, "-P", "-c", f"import mrmc; mrmc.{function}")
+        (bench.work / "call.py").write_text(f"import mrmc; mrmc.{function}")  # too long for an argument
+        return bench.time(MRMC, *command), bench.time(sys.executable, "-P", "call.py")
 
     bench.time(MRMC, *job(SCALES[0]).command)  # compiles, the first time
     commands, functions = zip(*map(both, SCALES), strict=True)
