@@ -30,7 +30,9 @@ def on_yarn(bench: Bench, name: str, reads: Path, *options: object) -> float:
     record = json.loads((bench.work / "yarn/run.json").read_text())
     comparisons = [task["comparisons"] for task in record["tasks"]]
     jobs = list(map(Client({}).history, record["jobs"]))
-    seconds = [(task["finishTime"] - task["startTime"]) / 1000 for job in jobs for task in job["tasks"]]
+    # A task's own start includes its wait for a slot. Hadoop gives its one attempt under this name.
+    attempts = [task["attempts"] for job in jobs for task in job["tasks"]]
+    seconds = [(attempt["finishTime"] - attempt["startTime"]) / 1000 for attempt in attempts]
     row(
         name,
         f"{timing.seconds:.0f} s",
