@@ -47,9 +47,13 @@ def _tally(fates: np.ndarray) -> dict[str, Any]:
     return {"reads_in": int(fates.sum()), "reads_clustered": int(fates[Reason.KEPT]), "reads_left_out": left_out}
 
 
-def similarity_column(similarity: np.ndarray, is_left_out: np.ndarray) -> Column:
+def similarity_steps(similarity: np.ndarray, steps: int) -> np.ndarray:
     """Rounded down, so that no pair outside a threshold looks as if it were within."""
-    steps = np.where(is_left_out, -1, similarity * SIMILARITY_STEPS + 1e-7).astype(np.int16)
+    return np.floor(similarity * steps + 1e-7)
+
+
+def similarity_column(similarity: np.ndarray, is_left_out: np.ndarray) -> Column:
+    steps = np.where(is_left_out, -1, similarity_steps(similarity, SIMILARITY_STEPS)).astype(np.int16)
     lowest = int(steps[~is_left_out].min(initial=SIMILARITY_STEPS))
     cells = [f"{step / SIMILARITY_STEPS:.4f}" for step in range(lowest, SIMILARITY_STEPS + 1)]
     return Column.of_names(cells, np.where(is_left_out, -1, steps - lowest))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mrmc.output.clusters import similarity_steps
 from mrmc.output.table import glued
 from mrmc.output.tsv import ROWS_PER_BLOCK, Column, join_rows
 from mrmc.result import LEFT_OUT, Clustering
@@ -26,7 +27,7 @@ def write_uc(result: Clustering, folder: Path) -> None:
             label = level.labels[part]
             kind = np.where(label == LEFT_OUT, 2, leaders[label] != part)
             is_hit = kind == 1
-            permille = np.where(is_hit, result.similarity[part] * 1000 + 1e-7, -1).astype(int)
+            permille = np.where(is_hit, similarity_steps(result.similarity[part], 1000), -1).astype(int)
             zero = Texts.of("*0").take(is_hit.astype(int))
             columns = [
                 Texts.of("SHN").take(kind),
@@ -67,7 +68,7 @@ def _member_lines(result: Clustering, reads: np.ndarray, lengths: np.ndarray, le
         return "... *\n" if code < 0 else f"... at {'+-'[code % 2]}/{code // 2 / 100:.2f}%\n"
 
     for part in _blocks(reads):
-        codes = 2 * (result.similarity[part] * 10_000 + 1e-7).astype(int) + result.on_minus_strand[part]
+        codes = 2 * similarity_steps(result.similarity[part], 10_000).astype(int) + result.on_minus_strand[part]
         codes[leaders[result.labels()[part]] == part] = -1
         starts, ends = _shown(lengths[part], "{}nt, >".format), _shown(codes, likeness)
         yield from glued([starts, result.records.ids.take(part).compact(), ends]).tolist()
