@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 from mrmc.measures.identity import Identity
+from mrmc.measures.low_identity import LowIdentity
 from mrmc.measures.measure import Measure
 from mrmc.measures.minhash import MinHasher
 from mrmc.measures.settings import Aligning, MeasureSettings, Sketching
@@ -16,6 +17,7 @@ def measure_for(
     """The sequences are distinct and in rank order. `all_pairs` tunes it for listing every close pair."""
     match settings:
         case Aligning():
-            return Identity.of(sequences, threshold, settings.coverage, both_strands, all_pairs)
+            kind = LowIdentity if LowIdentity.suits(sequences, threshold) else Identity
+            return kind.of(sequences, threshold, settings.coverage, both_strands, all_pairs)
         case Sketching():
             return sketch_measure(MinHasher(settings).sketch(sequences, canonical=both_strands), settings.estimator)

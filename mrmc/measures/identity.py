@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrmc.measures import inter_sequence, lower_bound
+from mrmc.measures import lower_bound
 from mrmc.measures.edits import PADDING, Stretch, fewest_edits
 from mrmc.measures.length_classes import LONGEST, SEED_LENGTH, SHORTEST, length_classes
 from mrmc.measures.measure import ROUND_TOTAL, TOO_FAR, Ratio, allowed, bound_of
 from mrmc.measures.postings import (
     LEAST,
+    LOOKAHEAD,
     SLOT,
-    STRAND,
     Postings,
     Scratch,
     bucket_of,
@@ -24,6 +24,7 @@ from mrmc.measures.postings import (
     length_from,
     nominate,
     post_all,
+    prefetch_list,
     probe,
 )
 from mrmc.native import simd
@@ -34,8 +35,6 @@ from mrmc.texts import Texts, append_text
 
 # Reading an index list this long costs about as much as one comparison that it may save.
 CHEAP_LIST = 64
-# At a higher threshold, or with fewer candidates or edits, it is quicker to align candidates one by one.
-BATCHES_BELOW, SMALLEST_BATCH, FEWEST_EDITS_FOR_BATCH = Fraction("0.95"), 4, 13
 WIDE_BAND = 128  # so much longer than the query, a target is first searched for the region to align
 ALIGNING = 3 + 8  # scratch space, in units of `room`: three sequences, and an integer per base
 
@@ -48,7 +47,6 @@ class Identity(NamedTuple):
     coverage: Ratio
     strands: int
     room: int  # for one padded sequence in the scratch space, which holds the query's two strands and a target
-    batch_start: int | None  # in the scratch space
     common_total: int = ROUND_TOTAL
     joins_closest: bool = True
 
@@ -57,9 +55,12 @@ class Identity(NamedTuple):
         cls, sequences: Texts, threshold: Fraction, coverage: Fraction, both_strands: bool, all_pairs: bool = False
     ) -> "Identity":
         room = (int(sequences.lengths.max(initial=0)) + PADDING + 7) // 8 * 8
-        classes = length_classes(sequences, bound_of(threshold), all_pairs)
-        batch_start = ALIGNING * room + lower_bound.TABLE_BYTES if threshold < BATCHES_BELOW else None
-        return cls(sequences, classes, coverage.as_integer_ratio(), 1 + both_strands, room, batch_start)
+        classes = cls.classes_for(sequences, bound_of(threshold), all_pairs)
+        return cls(sequences, classes, coverage.as_integer_ratio(), 1 + both_strands, room)
+
+    @staticmethod
+    def classes_for(sequences: Texts, bound: Ratio, all_pairs: bool) -> np.ndarray:
+        return length_classes(sequences, bound, all_pairs)
 
     @property
     def size(self) -> int:
@@ -72,8 +73,7 @@ class Identity(NamedTuple):
         return 0
 
     def work_bytes(self) -> int:
-        batch = inter_sequence.work_bytes(self.room) if self.batch_start else 0
-        return ALIGNING * self.room + lower_bound.TABLE_BYTES + batch
+        return ALIGNING * self.room + lower_bound.TABLE_BYTES
 
     @inner
     def enter(self, index: Postings, scratch: Scratch, sequence: int, slot: int) -> None:
@@ -126,7 +126,7 @@ class Identity(NamedTuple):
                     slot, least = scratch.candidates[row, SLOT], signed(scratch.candidates[row, LEAST])
                     other = self.sequences.lengths[index.members[slot]]
                     if outside:
-                        least -= _seeds_outside(length, other, k, edits)
+                        least -= seeds_outside(length, other, k, edits)
                     if shortest <= other <= longest and least <= edits:
                         found = nominate(scratch, found, slot, strand, max(0, least))
                         _prefetch_sequence(self.sequences, signed(index.members[slot]))
@@ -134,7 +134,7 @@ class Identity(NamedTuple):
 
     @inner
     def prefilter(self, index: Postings, scratch: Scratch, query: int, rows: Ratio, bound: Ratio) -> int:
-        return _in_batches(self, index, scratch, query, rows, bound, self.batch_start)
+        return rows[1]
 
     @inner
     def distance(self, scratch: Scratch, query: int, target: int, strand: int, least: int, bound: Ratio) -> Ratio:
@@ -145,7 +145,7 @@ class Identity(NamedTuple):
         if least * bound[1] > total * bound[0]:
             return TOO_FAR, total
         limit = allowed(total, bound)
-        if total * self.coverage[1] < longer[1] * self.coverage[0]:
+        if not is_covered(self, total, longer[1]):
             return total if limit == total else TOO_FAR, total
         start, ways = self.sequences.starts[target], 1 + (total == longer[1])
         if theirs[1] > ours[1] + WIDE_BAND:
@@ -168,16 +168,8 @@ class Identity(NamedTuple):
 
 
 @inner
-def _in_batches(
-    measure: Identity, index: Postings, scratch: Scratch, query: int, rows: Ratio, bound: Ratio, start: int | None
-) -> int:
-    if start is None:  # numba prunes this branch by the argument's type, and so compiles none of the rest
-        return rows[1]
-    bases = scratch.candidates[rows[0], STRAND] * measure.room, measure.sequences.lengths[query]
-    if rows[1] - rows[0] < SMALLEST_BATCH or allowed(bases[1], bound) < FEWEST_EDITS_FOR_BATCH:
-        return rows[1]
-    work = scratch.work[start:]
-    return inter_sequence.raise_bounds(measure.sequences, index.members, scratch, bases, rows, bound, work)
+def is_covered(measure: Identity, length: int, other: int) -> bool:
+    return min(length, other) * measure.coverage[1] >= max(length, other) * measure.coverage[0]
 
 
 @inner
@@ -185,11 +177,14 @@ def _too_few_indexed(
     index: Postings, scratch: Scratch, start: int, seeds: int, k: int, group: int, spare: int, since: int
 ) -> bool:
     """List the query's seeds in `scratch.buckets`, stopping as soon as more than `spare` are in no sequence."""
-    for seed in range(seeds):
-        scratch.buckets[seed] = bucket = bucket_of(index, token_at(scratch.work, start + seed * k, k, group))
-        spare -= length_from(index, bucket, since) == 0
-        if spare < 0:
-            return True
+    for seed in range(seeds + LOOKAHEAD):
+        if seed < seeds:
+            scratch.buckets[seed] = bucket = bucket_of(index, token_at(scratch.work, start + seed * k, k, group))
+            prefetch_list(index, bucket)
+        if seed >= LOOKAHEAD:
+            spare -= length_from(index, scratch.buckets[seed - LOOKAHEAD], since) == 0
+            if spare < 0:
+                return True
     return False
 
 
@@ -229,7 +224,7 @@ def _layout(length: int, shortest: int, k: int, edits: int) -> tuple[int, int, i
 
     If the ends that may overhang are short, it is sharper to leave both out than to excuse a seed or two.
     """
-    seeds, outside, overhang = length // k, _seeds_outside(length, shortest, k, edits), length - shortest + edits
+    seeds, outside, overhang = length // k, seeds_outside(length, shortest, k, edits), length - shortest + edits
     inside = (length - 2 * overhang) // k
     if outside and inside >= seeds - outside - 1 and inside > edits:
         return overhang, inside, 0
@@ -237,7 +232,7 @@ def _layout(length: int, shortest: int, k: int, edits: int) -> tuple[int, int, i
 
 
 @inner
-def _seeds_outside(length: int, other: int, k: int, edits: int) -> int:
+def seeds_outside(length: int, other: int, k: int, edits: int) -> int:
     """How many of the query's seeds may lie outside the stretch that a sequence of length `other` turns into."""
     return 0 if other > length else length // k - ((other - edits + 1) // k - 1)
 

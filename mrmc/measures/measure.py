@@ -87,7 +87,7 @@ def gather(measure: Measure, index: Any, scratch: Any, query: int, window: Ratio
 
 @_step
 def prefilter(measure: Measure, index: Any, scratch: Any, query: int, rows: Ratio, bound: Ratio) -> Any:
-    """May raise the LEAST of some first candidates in this range of rows; returns the row after those."""
+    """May raise the LEAST of some first candidates in this range of rows, or make it exact. Returns the next row."""
 
 
 @_step

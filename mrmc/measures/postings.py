@@ -26,8 +26,9 @@ from mrmc.native.words import MIXER, bit_length, signed, unsigned
 
 START, LENGTH, END_SLOT = range(3)  # columns of `lists`; END_SLOT is one past the last slot listed
 SLOTS, ARENA_USED, BUCKETS_USED = range(3)  # cells of `usage`
-SLOT, STRAND, LEAST = range(3)  # columns of `candidates`
+SLOT, STRAND, LEAST, EXACT_TOTAL = range(4)  # columns of `candidates`; the last is 0 unless LEAST is the very edits
 NO_FILTER = -1
+TILE = 512  # `tiles` has room for a multiple of this many slots
 LOOKAHEAD = 16
 ALL_TOKENS = np.full(1, 255, np.uint8)
 # Where even the shortest lists that must be read are long, these few more rule out many of their slots.
@@ -50,6 +51,7 @@ class Scratch(NamedTuple):
     counts: np.ndarray  # of shared tokens per slot, above baseline[0], which rises so that no query clears them
     baseline: np.ndarray
     by_size: np.ndarray  # how many of the query's lists have a length of each bit length
+    by_slot: np.ndarray  # a vector of counts, for reading them one by one
     candidates: np.ndarray
     work: np.ndarray  # the measure's own
 
@@ -60,7 +62,8 @@ class Scratch(NamedTuple):
             np.zeros(slots, np.int32),
             np.zeros(1, np.int64),
             np.zeros(33, np.int64),
-            np.empty((3 * slots + 1, 3), np.int32),  # both strands, and one probe not yet filtered
+            np.zeros(64, np.uint16),
+            np.empty((3 * slots + 1, 4), np.int32),  # both strands, and one probe not yet filtered
             np.zeros(work_bytes, np.uint8),
         )
 
@@ -82,11 +85,16 @@ def is_wanted(wanted: np.ndarray, token: int) -> int:
 
 
 @inner
+def prefetch_list(index: Postings, bucket: int) -> None:
+    prefetch(index.lists, 3 * signed(bucket))
+
+
+@inner
 def post_all(index: Postings, scratch: Scratch, tokens: int, slot: int) -> None:
     """Post the tokens in `scratch.buckets`. Prefetch each one's row of `lists`, then its posting list."""
     for token in range(tokens + 2 * LOOKAHEAD):
         if token < tokens:
-            prefetch(index.lists, 3 * signed(scratch.buckets[token]))
+            prefetch_list(index, scratch.buckets[token])
         if 0 <= token - LOOKAHEAD < tokens:
             bucket = scratch.buckets[token - LOOKAHEAD]
             prefetch(index.arena, signed(index.lists[bucket, START] + index.lists[bucket, LENGTH]) - 1)
@@ -171,7 +179,7 @@ def probe(
     if used <= spare:  # no slot is ruled out, but the counts tell which to try first
         found = list_all(scratch, window, first)
     for row in range(first, found):
-        candidates[row, STRAND] = 0
+        candidates[row, STRAND] = candidates[row, EXACT_TOTAL] = 0
         candidates[row, LEAST] = baseline + used - max(counts[candidates[row, SLOT]], baseline)
     return found
 
@@ -186,7 +194,8 @@ def list_all(scratch: Scratch, window: tuple[int, int], found: int) -> int:
 @inner
 def nominate(scratch: Scratch, found: int, slot: int, strand: int, least: int) -> int:
     candidates = scratch.candidates
-    candidates[found, SLOT], candidates[found, STRAND], candidates[found, LEAST] = slot, strand, least
+    candidates[found, SLOT], candidates[found, STRAND] = slot, strand
+    candidates[found, LEAST], candidates[found, EXACT_TOTAL] = least, 0
     return found + 1
 
 

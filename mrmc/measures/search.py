@@ -20,23 +20,24 @@ import numpy as np
 
 from mrmc.errors import DataError
 from mrmc.machine import require_memory
-from mrmc.measures.measure import TOO_FAR, Measure, Ratio, distance, enter, focus, gather, prefilter
+from mrmc.measures.measure import TOO_FAR, Measure, Ratio, checked, distance, enter, focus, gather, prefilter
 from mrmc.measures.postings import (
     ALL_TOKENS,
     ARENA_USED,
     BUCKETS_USED,
+    EXACT_TOTAL,
     LEAST,
     SLOT,
     SLOTS,
     STRAND,
+    TILE,
     Postings,
     Scratch,
     first_at_least,
     nominate,
 )
-from mrmc.measures.sketch import TILE
 from mrmc.native.jit import inner, kernel
-from mrmc.native.words import signed
+from mrmc.native.words import signed, unsigned
 from mrmc.reads.distinct import grown
 
 TARGET, EDITS, TOTAL, MINUS_STRAND = range(4)  # columns of a table of hits
@@ -71,7 +72,6 @@ class Index:
         self.measure, self.bound, self._wanted = measure, bound, wanted
         tokens = measure.token_counts(np.arange(measure.size))
         self._most_tokens = int(tokens.max(initial=0))
-        self._tiles = np.zeros(-(-measure.size // TILE) * TILE * measure.tile_bytes(), np.uint8)
         self._tokens = 0
         self._local = threading.local()
         self._clear(min(MOST_FIRST_BUCKETS, 1 + int(tokens.sum()) // 2))
@@ -120,7 +120,7 @@ class Index:
     def _clear(self, buckets: int) -> None:
         lists, members = np.zeros((buckets, 3), np.uint32), np.empty(self.measure.size, np.int32)
         usage = np.zeros(3, np.int64)
-        self._postings = Postings(lists, np.empty(0, np.int32), members, self._tiles, usage, self._wanted)
+        self._postings = Postings(lists, np.empty(0, np.int32), members, np.empty(0, np.uint8), usage, self._wanted)
 
     def _make_room(self, sequences: np.ndarray) -> None:
         tokens = self._tokens + self.measure.token_counts(sequences).sum()
@@ -133,9 +133,22 @@ class Index:
             self._clear(min(MOST_BUCKETS, 8 * buckets))
         # Lists double, and leave their old places unused: at worst four entries per token.
         arena = grown(self._postings.arena, self._postings.usage[ARENA_USED], 4 * tokens)
-        self._postings = self._postings._replace(arena=arena)
+        self._postings = self._postings._replace(arena=arena, tiles=self._tiles_for(len(members) + len(sequences)))
         if is_full:
             _add(self.measure, self._postings, self._scratch(), members.astype(np.int64))
+
+    def _tiles_for(self, slots: int) -> np.ndarray:
+        tiles, needed = self._postings.tiles, self._tile_bytes(slots)
+        if needed <= len(tiles):
+            return tiles
+        require_memory(needed, "The index of the sequences", ADVICE)
+        larger = np.zeros(max(needed, 2 * len(tiles)), np.uint8)  # untouched room costs no memory
+        used = tiles[: self._tile_bytes(len(self.members))]
+        larger[: len(used)] = used
+        return larger
+
+    def _tile_bytes(self, slots: int) -> int:
+        return -(-slots // TILE) * TILE * self.measure.tile_bytes()
 
 
 @kernel
@@ -204,15 +217,24 @@ def _take_best(
         likeliest = row if candidates[row, LEAST] < candidates[likeliest, LEAST] else likeliest
     for turn in range(found):
         row = likeliest if turn == 0 else turn - (turn <= likeliest)
-        if turn and row >= filtered:
+        if row >= filtered and (turn or likeliest == 0):
             filtered = prefilter(measure, index, scratch, query, (row, found), _to_beat(measure, bound, hit, signed(0)))
         slot, strand = signed(candidates[row, SLOT]), signed(candidates[row, STRAND])
         lead = 1 if hit[TARGET] == NOBODY else 2 * (hit[TARGET] - slot) + hit[MINUS_STRAND] - strand
         if lead > 0 or (lead < 0 and measure.joins_closest):
-            target, least = signed(index.members[slot]), signed(candidates[row, LEAST])
-            edits, total = distance(measure, scratch, query, target, strand, least, _to_beat(measure, bound, hit, slot))
+            edits, total = _distance_of(measure, index, scratch, query, row, _to_beat(measure, bound, hit, slot))
             if edits != TOO_FAR and (lead > 0 or edits * hit[TOTAL] < hit[EDITS] * total):
                 hit[TARGET], hit[EDITS], hit[TOTAL], hit[MINUS_STRAND] = slot, edits, total, strand
+
+
+@inner
+def _distance_of(measure: Measure, index: Postings, scratch: Scratch, query: int, row: int, bound: Ratio) -> Ratio:
+    """Of the candidate in this row."""
+    candidate = scratch.candidates[unsigned(row)]
+    target, least = signed(index.members[unsigned(candidate[SLOT])]), signed(candidate[LEAST])
+    if candidate[EXACT_TOTAL]:
+        return checked(least, signed(candidate[EXACT_TOTAL]), bound)
+    return distance(measure, scratch, query, target, signed(candidate[STRAND]), least, bound)
 
 
 @inner
@@ -263,7 +285,7 @@ def _verify(
     reached: np.ndarray,
     pairs: np.ndarray,
 ) -> int:
-    count, candidates = 0, scratch.candidates
+    count, filtered, candidates = 0, 0, scratch.candidates
     for row in range(found):
         target = signed(index.members[candidates[row, SLOT]])
         group = groups[target]
@@ -271,9 +293,9 @@ def _verify(
         # The same target comes again if its other strand may be closer.
         if group == groups[query] or (earlier >= 0 and pairs[earlier, TARGET] != target):
             continue
-        edits, total = distance(
-            measure, scratch, query, target, signed(candidates[row, STRAND]), signed(candidates[row, LEAST]), bound
-        )
+        if row >= filtered:
+            filtered = prefilter(measure, index, scratch, query, (row, found), bound)
+        edits, total = _distance_of(measure, index, scratch, query, row, bound)
         if edits != TOO_FAR and earlier >= 0:
             pairs[earlier, EDITS] = min(edits, pairs[earlier, EDITS])
         elif edits != TOO_FAR:

@@ -13,7 +13,7 @@ BYTES_PER_QUERY = 32
 
 def wanted_seeds(measure: Measure, targets: int) -> np.ndarray:
     """For `Postings.wanted`, where the first sequences are the targets and the others the queries."""
-    if not isinstance(measure, Identity):
+    if type(measure) is not Identity:
         return ALL_TOKENS
     lengths = measure.sequences.lengths
     # Only against a class of longer sequences do a query's seeds lie in the same places whatever the bound.

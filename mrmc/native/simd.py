@@ -127,6 +127,32 @@ def bits(_: Any, mask: Any) -> Any:
     return types.int64(mask), build
 
 
+@intrinsic
+def mask(_: Any, like: Any, flags: Any) -> Any:
+    """The inverse of `bits`: all ones in element i where bit i is set."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.bitcast(
+            builder.trunc(args[1], ir.IntType(like.count)), ir.VectorType(ir.IntType(1), like.count)
+        )
+        return builder.sext(flags, args[0].type)
+
+    return like(like, types.uint64), build
+
+
+@intrinsic
+def count_by_byte(_: Any, vector: Any) -> Any:
+    """Each byte replaced by the number of its bits that are set."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        as_bytes = ir.VectorType(ir.IntType(8), vector.count * vector.dtype.bitwidth // 8)
+        kind = ir.FunctionType(as_bytes, [as_bytes])
+        count = builder.module.declare_intrinsic(f"llvm.ctpop.v{as_bytes.count}i8", fnty=kind)
+        return builder.bitcast(builder.call(count, [builder.bitcast(args[0], as_bytes)]), args[0].type)
+
+    return vector(vector), build
+
+
 def _elementwise(operation: Callable[[Any, Any, Any], Any]) -> Any:
     def elementwise(_: Any, left: Any, right: Any) -> Any:
         return left(left, left), lambda context, builder, signature, args: operation(builder, *args)
@@ -139,9 +165,13 @@ subtract = _elementwise(lambda builder, a, b: builder.sub(a, b))
 and_ = _elementwise(lambda builder, a, b: builder.and_(a, b))
 or_ = _elementwise(lambda builder, a, b: builder.or_(a, b))
 xor = _elementwise(lambda builder, a, b: builder.xor(a, b))
+and_not = _elementwise(lambda builder, a, b: builder.and_(a, builder.not_(b)))
 nor = _elementwise(lambda builder, a, b: builder.not_(builder.or_(a, b)))
 shift_right = _elementwise(lambda builder, a, b: builder.lshr(a, b))
 minimum = _elementwise(lambda builder, a, b: builder.select(builder.icmp_unsigned("<", a, b), a, b))
 maximum = _elementwise(lambda builder, a, b: builder.select(builder.icmp_unsigned(">", a, b), a, b))
-# All ones in the elements that are equal, zero in the others.
+# All ones in the elements where the comparison holds, zero in the others.
 equal = _elementwise(lambda builder, a, b: builder.sext(builder.icmp_unsigned("==", a, b), a.type))
+at_most = _elementwise(lambda builder, a, b: builder.sext(builder.icmp_unsigned("<=", a, b), a.type))
+# By how much a passes b, or zero.
+excess = _elementwise(lambda builder, a, b: builder.sub(builder.select(builder.icmp_unsigned(">", a, b), a, b), b))
