@@ -14,6 +14,7 @@ import click
 
 from mrmc import MrmcError, __version__
 from mrmc.launcher import commands
+from mrmc.native.frames import with_room_for_calls
 from mrmc.progress import command_line
 
 # Each is the attribute `command` of the module of that name.
@@ -73,6 +74,7 @@ def cli(debug: bool) -> None:
     logging.getLogger("mrmc").handlers = [logging.StreamHandler()]
 
 
+@with_room_for_calls
 def main() -> None:
     # Importing numba makes many objects and no garbage; collecting less often saves a tenth of a short run.
     gc.set_threshold(200_000)

@@ -70,8 +70,7 @@ class ClusterSettings:
         """The sequences are distinct and in rank order."""
         from mrmc.measures.choose import measure_for
 
-        all_pairs = not self.method.compares_only_centroids
-        return measure_for(sequences, self.measure, min(self.thresholds), self.both_strands, all_pairs)
+        return measure_for(sequences, self.measure, min(self.thresholds), self.both_strands)
 
     def describe(self) -> str:
         levels = ", ".join(f"{100 * float(threshold):g}%" for threshold in self.thresholds)

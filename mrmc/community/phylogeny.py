@@ -31,7 +31,7 @@ def edit_shares(sequences: Texts) -> np.ndarray:
     shares = cdist(bases, bases, scorer=Levenshtein.normalized_distance, dtype=np.float32, workers=thread_count())
     shorter, longer = np.nonzero(lengths[:, None] < ALIKE_LENGTHS * lengths)
     if len(shorter):
-        measure = Identity.of(Texts.of(bases), Fraction("0.97"), Fraction(0), False, False)
+        measure = Identity.of(Texts.of(bases), Fraction("0.97"), Fraction(0), False)
         shares[shorter, longer] = shares[longer, shorter] = 1 - similarities(measure_pairs(measure, shorter, longer))
     return shares
 

@@ -12,12 +12,12 @@ from mrmc.texts import Texts
 
 
 def measure_for(
-    sequences: Texts, settings: MeasureSettings, threshold: Fraction, both_strands: bool, all_pairs: bool
+    sequences: Texts, settings: MeasureSettings, threshold: Fraction, both_strands: bool
 ) -> Measure:
-    """The sequences are distinct and in rank order. `all_pairs` tunes it for listing every close pair."""
+    """The sequences are distinct and in rank order."""
     match settings:
         case Aligning():
             kind = LowIdentity if LowIdentity.suits(sequences, threshold) else Identity
-            return kind.of(sequences, threshold, settings.coverage, both_strands, all_pairs)
+            return kind.of(sequences, threshold, settings.coverage, both_strands)
         case Sketching():
             return sketch_measure(MinHasher(settings).sketch(sequences, canonical=both_strands), settings.estimator)

@@ -13,7 +13,7 @@ from mrmc.measures.identity import Identity
 from mrmc.measures.measure import Ratio, allowed, focus
 from mrmc.measures.pairs import full_distance, measure_pairs
 from mrmc.measures.postings import Scratch
-from mrmc.measures.search import MINUS_STRAND, ClosePairs
+from mrmc.measures.search import MINUS_STRAND
 from mrmc.native import simd
 from mrmc.native.jit import inner, kernel
 from mrmc.native.words import signed, unsigned
@@ -26,18 +26,18 @@ from mrmc.threads import over_slices
 BELOW, ABOVE = 28, 35
 TEXTS_AT_ONCE = 32  # each step waits for the last, so it takes this many to keep the processor busy
 COLUMNS_PER_STATE = 16
-MOST_EDITS = 255
+UNSURE, UNLISTED = 254, 255  # in place of edits
+ROWS_PER_SLICE = 128
+# Facts about a sequence, after its counts of A, C, G and T. COVERING is the least length that covers it.
+LENGTH, LIMIT, COVERING = range(4, 7)
 
 State = tuple[simd.Vector, simd.Vector, simd.Vector]
 
 
 class DenseComponent(NamedTuple):
-    """Arrays are by position in `members`, which ascend."""
-
-    members: np.ndarray
+    members: np.ndarray  # ascending
     by_length: np.ndarray  # each one's row and column in `edits`
-    edits: np.ndarray  # within the band, with all on the first member's strand
-    composition: np.ndarray  # counts of A, C, G and T on that strand
+    edits: np.ndarray  # exact, or UNLISTED
 
     @staticmethod
     def suits(measure: Identity, members: np.ndarray, bound: Ratio) -> bool:
@@ -45,37 +45,50 @@ class DenseComponent(NamedTuple):
         return bool(lengths.max() * bound[0] // bound[1] + np.subtract(*np.percentile(lengths, [90, 10])) <= BELOW)
 
     @classmethod
-    def of(cls, measure: Identity, members: np.ndarray) -> "DenseComponent":
+    def of(cls, measure: Identity, members: np.ndarray, bound: Ratio, keep_far: bool) -> "DenseComponent":
+        """It lists the close pairs, and with `keep_far` the far ones whose edits came for free."""
         is_minus = measure_pairs(measure, members, np.full_like(members, members[0]))[:, MINUS_STRAND] == 1
         sequences = reverse_complemented(measure.sequences.take(members), is_minus)
         order = rank_order(sequences, np.ones_like(members))[::-1]
         sequences = sequences.take(order).compact()
-        codes, edits = (
-            sequences._replace(data=BASE_CODE[sequences.data]),
-            np.full((len(order), len(order)), MOST_EDITS, np.uint8),
-        )
+        codes = sequences._replace(data=BASE_CODE[sequences.data])
+        banded, facts = _banded_edits(codes), _facts(measure, codes, bound)
+        edits, rows = np.empty_like(banded), members[order]
 
-        def align(part: slice) -> None:
-            longest = int(codes.lengths[part.stop - 1])
-            matches = simd.aligned_zeros(longest, AMBIGUOUS + 1, TEXTS_AT_ONCE)
-            states = simd.aligned_zeros(longest // COLUMNS_PER_STATE + 2, 3, TEXTS_AT_ONCE)
-            _align(codes, part.start, part.stop, matches, states, edits)
+        def settle(part: slice) -> None:
+            np.minimum(banded[part], banded[:, part].T, out=edits[part])
+            _screen(facts, part.start, measure.strands, keep_far, edits[part])
+            _realign(measure, Scratch.sized(0, 0, measure.work_bytes()), rows, part.start, bound, edits[part])
 
-        over_slices(align, len(order), 2 * TEXTS_AT_ONCE, "variants")
-        composition = np.column_stack(
-            [np.add.reduceat(codes.data == base, codes.starts, dtype=int) for base in range(4)]
-        )
-        by_length = np.argsort(order)
-        return cls(members, by_length, np.minimum(edits, edits.T), composition[by_length])
+        over_slices(settle, len(members), ROWS_PER_SLICE)
+        np.fill_diagonal(edits, UNLISTED)
+        return cls(members, np.argsort(order), edits)
 
-    def close_pairs(self, measure: Identity, part: slice, bound: Ratio, keep_far: bool) -> ClosePairs:
-        """Some members' close pairs with earlier ones, and with `keep_far` the far pairs that were measured."""
-        counts, pairs = (
-            np.zeros(part.stop - part.start, np.int64),
-            np.empty(((part.stop - part.start) * part.stop, 3), np.int32),
-        )
-        _list(measure, Scratch.sized(0, 0, measure.work_bytes()), self, part.start, bound, keep_far, counts, pairs)
-        return ClosePairs(counts, *pairs[: counts.sum()].T.copy())
+    def degrees(self) -> np.ndarray:
+        def count(part: slice) -> list[int]:
+            return [np.count_nonzero(row) for row in self.edits[part] != UNLISTED]
+
+        return np.concatenate(over_slices(count, len(self.members), ROWS_PER_SLICE))[self.by_length]
+
+
+def _banded_edits(codes: Texts) -> np.ndarray:
+    edits = np.full((codes.size, codes.size), UNSURE, np.uint8)
+
+    def align(part: slice) -> None:
+        longest = int(codes.lengths[part.stop - 1])
+        matches = simd.aligned_zeros(longest, AMBIGUOUS + 1, TEXTS_AT_ONCE)
+        states = simd.aligned_zeros(longest // COLUMNS_PER_STATE + 2, 3, TEXTS_AT_ONCE)
+        _align(codes, part.start, part.stop, matches, states, edits)
+
+    over_slices(align, codes.size, 2 * TEXTS_AT_ONCE, "variants")
+    return edits
+
+
+def _facts(measure: Identity, codes: Texts, bound: Ratio) -> np.ndarray:
+    """A row for each of LENGTH, LIMIT and so on."""
+    composition = [np.add.reduceat(codes.data == base, codes.starts, dtype=int) for base in range(4)]
+    covering = -(-codes.lengths * measure.coverage[0] // measure.coverage[1])
+    return np.array([*composition, codes.lengths, codes.lengths * bound[0] // bound[1], covering], np.int32)
 
 
 @kernel
@@ -104,7 +117,7 @@ def _align(codes: Texts, start: int, stop: int, matches: np.ndarray, states: np.
                     fewest = column_minimum(
                         one_column[0], one_column[1], length - signed(ends[2, element]), 0, BELOW + ABOVE
                     )
-                    edits[first + element, pattern] = min(MOST_EDITS, fewest)
+                    edits[first + element, pattern] = min(UNSURE, fewest)
 
 
 @inner
@@ -157,46 +170,39 @@ def _step(state: State, eq: simd.Vector) -> State:
 
 
 @kernel
-def _list(
-    measure: Identity,
-    scratch: Scratch,
-    component: DenseComponent,
-    start: int,
-    bound: Ratio,
-    keep_far: bool,
-    counts: np.ndarray,
-    pairs: np.ndarray,
-) -> None:
-    lengths, used = measure.sequences.lengths, 0
-    for one in range(start, start + len(counts)):
-        query, banded = component.members[one], component.edits[component.by_length[one]]
-        focus(measure, scratch, query)
-        for other in range(one):
-            target, edits = component.members[other], signed(banded[component.by_length[other]])
-            total, longer = min(lengths[query], lengths[target]), max(lengths[query], lengths[target])
+def _screen(facts: np.ndarray, start: int, strands: int, keep_far: bool, edits: np.ndarray) -> None:
+    """In some rows, keep the banded edits that are exact and wanted, and mark those that may hide a close pair."""
+    lengths, limits, covering = facts[LENGTH], facts[LIMIT], facts[COVERING]
+    for one, row in enumerate(edits, start):
+        for other in range(unsigned(len(row))):
             # A banded result above this shows only that the pair has more edits than this.
-            exact_up_to = (
-                min(BELOW, ABOVE - (longer - total))
-                if total * measure.coverage[1] >= longer * measure.coverage[0]
-                else -1
-            )
-            if measure.strands == 2:
-                exact_up_to = min(exact_up_to, _fewest_on_minus_strand(component.composition, one, other) - 1)
-            if edits > exact_up_to:
-                if exact_up_to >= allowed(total, bound):
-                    continue
-                edits = full_distance(measure, scratch, query, target)[0]
-            if keep_far or edits * bound[1] <= total * bound[0]:
-                pairs[used, 0], pairs[used, 1], pairs[used, 2] = target, edits, total
-                counts[one - start] += 1
-                used += 1
+            exact_up_to = min(BELOW, ABOVE - abs(lengths[one] - lengths[other]))
+            if strands == 2:
+                exact_up_to = min(exact_up_to, _fewest_on_minus_strand(facts, one, other) - 1)
+            if min(lengths[one], lengths[other]) < max(covering[one], covering[other]):
+                exact_up_to = -1
+            limit = min(limits[one], limits[other])
+            if row[other] > (exact_up_to if keep_far else min(exact_up_to, limit)):
+                row[other] = UNLISTED if exact_up_to >= limit else UNSURE
 
 
 @inner
-def _fewest_on_minus_strand(composition: np.ndarray, one: int, other: int) -> int:
+def _fewest_on_minus_strand(facts: np.ndarray, one: int, other: int) -> int:
     """A lower bound on the edits against the reverse complement: each surplus base of the shorter costs one."""
     ours = theirs = 0
     for base in range(4):
-        excess = composition[one, base] - composition[other, 3 - base]
+        excess = facts[base, one] - facts[3 - base, other]
         ours, theirs = ours + max(0, excess), theirs + max(0, -excess)
     return min(ours, theirs)
+
+
+@kernel
+def _realign(
+    measure: Identity, scratch: Scratch, sequences: np.ndarray, start: int, bound: Ratio, edits: np.ndarray
+) -> None:
+    for one, row in enumerate(edits, start):
+        focus(measure, scratch, sequences[one])
+        for other in range(unsigned(len(row))):
+            if row[other] == UNSURE:
+                exact, total, _ = full_distance(measure, scratch, sequences[one], sequences[other])
+                row[other] = exact if exact <= allowed(total, bound) else UNLISTED

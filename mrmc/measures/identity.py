@@ -40,7 +40,7 @@ ALIGNING = 3 + 8  # scratch space, in units of `room`: three sequences, and an i
 
 
 class Identity(NamedTuple):
-    """`sequences` are in rank order. The `threshold` and `all_pairs` given to `of` only tune the filter."""
+    """`sequences` are in rank order. The `threshold` given to `of` only tunes the filter."""
 
     sequences: Texts
     classes: np.ndarray
@@ -52,15 +52,15 @@ class Identity(NamedTuple):
 
     @classmethod
     def of(
-        cls, sequences: Texts, threshold: Fraction, coverage: Fraction, both_strands: bool, all_pairs: bool = False
+        cls, sequences: Texts, threshold: Fraction, coverage: Fraction, both_strands: bool
     ) -> "Identity":
         room = (int(sequences.lengths.max(initial=0)) + PADDING + 7) // 8 * 8
-        classes = cls.classes_for(sequences, bound_of(threshold), all_pairs)
+        classes = cls.classes_for(sequences, bound_of(threshold))
         return cls(sequences, classes, coverage.as_integer_ratio(), 1 + both_strands, room)
 
     @staticmethod
-    def classes_for(sequences: Texts, bound: Ratio, all_pairs: bool) -> np.ndarray:
-        return length_classes(sequences, bound, all_pairs)
+    def classes_for(sequences: Texts, bound: Ratio) -> np.ndarray:
+        return length_classes(sequences, bound)
 
     @property
     def size(self) -> int:
@@ -122,13 +122,13 @@ class Identity(NamedTuple):
                 if _too_few_indexed(index, scratch, strand * self.room + margin, seeds, k, group, spare, window[0]):
                     continue
                 listed = probe(index, scratch, seeds, spare, window, cheap, seeds * len(index.arena), found)
-                for row in range(found, listed):
-                    slot, least = scratch.candidates[row, SLOT], signed(scratch.candidates[row, LEAST])
-                    other = self.sequences.lengths[index.members[slot]]
+                for row in range(unsigned(found), unsigned(listed)):
+                    slot, least = unsigned(scratch.candidates[row, SLOT]), signed(scratch.candidates[row, LEAST])
+                    other = self.sequences.lengths[unsigned(index.members[slot])]
                     if outside:
                         least -= seeds_outside(length, other, k, edits)
                     if shortest <= other <= longest and least <= edits:
-                        found = nominate(scratch, found, slot, strand, max(0, least))
+                        found = nominate(scratch, found, signed(slot), strand, max(0, least))
                         _prefetch_sequence(self.sequences, signed(index.members[slot]))
         return found
 
@@ -157,7 +157,7 @@ class Identity(NamedTuple):
             least = max(least, _lower_bound(self, scratch, ours, target, strand, limit))
             if least > limit:
                 return TOO_FAR, total
-        bases, work, fewest = scratch.work, scratch.work[3 * self.room :].view(np.int64), TOO_FAR
+        bases, work, fewest = scratch.work, scratch.words[3 * self.room >> 3 :], TOO_FAR
         _pad(bases, append_text(self.sequences.data, start, theirs[1], bases, theirs[0]), 1)
         for _ in range(ways):
             edits = fewest_edits(bases, shorter, longer, least, limit, work) if least <= limit else TOO_FAR
@@ -177,12 +177,14 @@ def _too_few_indexed(
     index: Postings, scratch: Scratch, start: int, seeds: int, k: int, group: int, spare: int, since: int
 ) -> bool:
     """List the query's seeds in `scratch.buckets`, stopping as soon as more than `spare` are in no sequence."""
-    for seed in range(seeds + LOOKAHEAD):
+    lag = min(spare + 1, LOOKAHEAD)  # between prefetching a list's row and reading it
+    for seed in range(seeds + lag):
         if seed < seeds:
-            scratch.buckets[seed] = bucket = bucket_of(index, token_at(scratch.work, start + seed * k, k, group))
+            bucket = bucket_of(index, token_at(scratch.work, start + seed * k, k, group))
+            scratch.buckets[unsigned(seed)] = bucket
             prefetch_list(index, bucket)
-        if seed >= LOOKAHEAD:
-            spare -= length_from(index, scratch.buckets[seed - LOOKAHEAD], since) == 0
+        if seed >= lag:
+            spare -= length_from(index, scratch.buckets[unsigned(seed - lag)], since) == 0
             if spare < 0:
                 return True
     return False

@@ -12,6 +12,7 @@ from mrmc.texts import Texts
 
 SHORTEST, LONGEST, SEED_LENGTH = range(3)  # columns of the table of classes
 LONGEST_OVER_SHORTEST = 1.3
+STRAGGLERS = 0.03
 SEED_LENGTHS = range(16, 4, -1)
 # Where no seeds can rule a sequence out, these tell which to try first.
 RANKING_SEED = 7
@@ -20,12 +21,15 @@ SAMPLE, MANY_SEQUENCES = 100, 1000
 SHORTEST_SEED_FOR_REPEATS = 6
 
 
-def length_classes(sequences: Texts, bound: Ratio, all_pairs: bool) -> np.ndarray:
-    lengths, classes = np.flatnonzero(np.bincount(sequences.lengths)), []
-    while len(lengths):
-        alike, lengths = np.split(lengths, [np.searchsorted(lengths, lengths[0] * LONGEST_OVER_SHORTEST, "right")])
+def length_classes(sequences: Texts, bound: Ratio) -> np.ndarray:
+    counts, classes = np.bincount(sequences.lengths), []
+    lengths = np.flatnonzero(counts)
+    # The filter is only as sharp as for a class's shortest, so the class of the bulk starts above the stragglers.
+    bulk = max(1, np.searchsorted(counts.cumsum(), STRAGGLERS * sequences.size))
+    steps = np.log(lengths.clip(1) / bulk) // np.log(LONGEST_OVER_SHORTEST)
+    for alike in np.split(lengths, np.flatnonzero(np.diff(steps)) + 1) if len(lengths) else []:
         shortest, longest = int(alike[0]), int(alike[-1])
-        k = _seed_length(shortest, bound, all_pairs)
+        k = _seed_length(shortest, bound)
         members = np.flatnonzero((shortest <= sequences.lengths) & (sequences.lengths <= longest))
         if len(members) >= MANY_SEQUENCES:
             k = min(k, _seed_length_for_repeats(sequences.take(members[:: len(members) // SAMPLE]), bound))
@@ -33,13 +37,12 @@ def length_classes(sequences: Texts, bound: Ratio, all_pairs: bool) -> np.ndarra
     return np.array(classes, np.int64).reshape(-1, 3)
 
 
-def _seed_length(length: int, bound: Ratio, all_pairs: bool) -> int:
+def _seed_length(length: int, bound: Ratio) -> int:
     """Long seeds are rarer; short ones leave more of them intact. The margins are tuned on 16S and 18S reads."""
     edits = length * bound[0] // bound[1]
-    margin = 2.2 if all_pairs else 1.3  # among all sequences, near misses abound and a sharper count pays
     for k in SEED_LENGTHS:
         intact = (length - edits + 1) // k - 1 - edits
-        if intact > edits * (margin if k > 8 else 0.3):
+        if intact > edits * (1.3 if k > 8 else 0.3):
             return k
     return RANKING_SEED
 
@@ -49,4 +52,4 @@ def _seed_length_for_repeats(sample: Texts, bound: Ratio) -> int:
     edits = sample.lengths * bound[0] // bound[1]
     outside = np.array([len(TANDEM_REPEAT.sub(b"", sequence)) for sequence in sample.tolist()])
     longest = np.where(outside < 0.9 * sample.lengths, (outside - 2 * edits) // (edits + 2), max(SEED_LENGTHS))
-    return max(SHORTEST_SEED_FOR_REPEATS, int(np.percentile(longest, 3)))
+    return max(SHORTEST_SEED_FOR_REPEATS, int(np.sort(longest)[len(longest) * 3 // 100]))

@@ -35,7 +35,7 @@ class LowIdentity(Identity):
         return is_low and sequences.lengths.max() <= LONGEST
 
     @staticmethod
-    def classes_for(sequences: Texts, bound: Ratio, all_pairs: bool) -> np.ndarray:
+    def classes_for(sequences: Texts, bound: Ratio) -> np.ndarray:
         k = next((k for k in (5, 6, 7) if 4**k >= KMERS_PER_BASE * _typical_length(sequences)), 8)
         return np.array([[0, LONGEST, k]])
 

@@ -38,7 +38,7 @@ EXTRA_LISTS = 2
 class Postings(NamedTuple):
     lists: np.ndarray  # a row per bucket
     arena: np.ndarray  # the lists, each in slot order, with room up to a power of two
-    members: np.ndarray  # the sequence in each slot, ascending
+    members: np.ndarray  # the sequence in each slot
     tiles: np.ndarray  # for a measure's own way of scanning every slot
     usage: np.ndarray
     wanted: np.ndarray  # a bit for each hash of a token that will be looked up, or ALL_TOKENS
@@ -54,9 +54,11 @@ class Scratch(NamedTuple):
     by_slot: np.ndarray  # a vector of counts, for reading them one by one
     candidates: np.ndarray
     work: np.ndarray  # the measure's own
+    words: np.ndarray  # the same, as 64-bit integers
 
     @classmethod
     def sized(cls, tokens: int, slots: int, work_bytes: int) -> "Scratch":
+        words = np.zeros(-(-work_bytes // 8), np.int64)
         return cls(
             np.empty(tokens, np.uint64),
             np.zeros(slots, np.int32),
@@ -64,7 +66,8 @@ class Scratch(NamedTuple):
             np.zeros(33, np.int64),
             np.zeros(64, np.uint16),
             np.empty((3 * slots + 1, 4), np.int32),  # both strands, and one probe not yet filtered
-            np.zeros(work_bytes, np.uint8),
+            words.view(np.uint8),
+            words,
         )
 
 
@@ -145,8 +148,9 @@ def probe(
     arena, counts, by_size, candidates = index.arena, scratch.counts, scratch.by_size, scratch.candidates
     for size in range(len(by_size)):
         by_size[size] = 0
-    for token in range(tokens):
-        by_size[unsigned(bit_length(length_from(index, scratch.buckets[token], window[0])))] += 1
+    for bucket in scratch.buckets[:tokens]:
+        by_size[unsigned(bit_length(length_from(index, bucket, window[0])))] += 1
+        prefetch(arena, signed(index.lists[bucket, START]))
     if by_size[0] > spare:
         return found
     size, used, cost = 0, by_size[0], 0
@@ -173,14 +177,14 @@ def probe(
                 slot = unsigned(arena[entry])
                 counts[slot] = count = max(counts[slot], baseline) + copies
                 if unsigned(count - enough) < unsigned(copies):  # it has just reached enough
-                    candidates[found, SLOT] = slot
+                    candidates[unsigned(found), SLOT] = slot
                     found += 1
         copies = 0
     if used <= spare:  # no slot is ruled out, but the counts tell which to try first
         found = list_all(scratch, window, first)
-    for row in range(first, found):
+    for row in range(unsigned(first), unsigned(found)):
         candidates[row, STRAND] = candidates[row, EXACT_TOTAL] = 0
-        candidates[row, LEAST] = baseline + used - max(counts[candidates[row, SLOT]], baseline)
+        candidates[row, LEAST] = baseline + used - max(counts[unsigned(candidates[row, SLOT])], baseline)
     return found
 
 
@@ -193,9 +197,9 @@ def list_all(scratch: Scratch, window: tuple[int, int], found: int) -> int:
 
 @inner
 def nominate(scratch: Scratch, found: int, slot: int, strand: int, least: int) -> int:
-    candidates = scratch.candidates
-    candidates[found, SLOT], candidates[found, STRAND] = slot, strand
-    candidates[found, LEAST], candidates[found, EXACT_TOTAL] = least, 0
+    candidates, row = scratch.candidates, unsigned(found)
+    candidates[row, SLOT], candidates[row, STRAND] = slot, strand
+    candidates[row, LEAST], candidates[row, EXACT_TOTAL] = least, 0
     return found + 1
 
 

@@ -99,12 +99,16 @@ class Index:
         self._tokens += self.measure.token_counts(self.members[known:]).sum()
         return hits
 
-    def close_pairs(self, queries: np.ndarray, groups: np.ndarray) -> ClosePairs:
-        """For each query, one close pair per other group that has any. A group's number is one of its members."""
+    def close_pairs(self, queries: np.ndarray, groups: np.ndarray, stops: np.ndarray | None = None) -> ClosePairs:
+        """For each query, one close pair per other group that has any. A group's number is one of its members.
+
+        With `stops`, each query sees the slots before its own stop, and sequences may have been added in any order.
+        """
+        stops = np.searchsorted(self.members, queries.astype(np.int32)) if stops is None else stops
         if not hasattr(self._local, "reached"):
             self._local.reached = np.zeros(self.measure.size, np.int64)
         counts, pairs, compared = _close_pairs(
-            self.measure, self._postings, self._scratch(), queries, self.bound, groups, self._local.reached
+            self.measure, self._postings, self._scratch(), queries, stops, self.bound, groups, self._local.reached
         )
         self._count(compared)
         return ClosePairs(counts, *pairs[: counts.sum()].T.copy())
@@ -251,6 +255,7 @@ def _close_pairs(
     index: Postings,
     scratch: Scratch,
     queries: np.ndarray,
+    stops: np.ndarray,
     bound: Ratio,
     groups: np.ndarray,
     reached: np.ndarray,
@@ -260,8 +265,7 @@ def _close_pairs(
     compared = 0
     for i, query in enumerate(queries):
         focus(measure, scratch, query)
-        window = 0, first_at_least(index.members, 0, index.usage[SLOTS], query)
-        found = gather(measure, index, scratch, query, window, bound)
+        found = gather(measure, index, scratch, query, (signed(0), stops[i]), bound)
         if used + found > len(pairs):
             pairs, old = np.empty((2 * (used + found), 3), np.int32), pairs
             for row in range(used):

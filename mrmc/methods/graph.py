@@ -7,21 +7,23 @@ from typing import NamedTuple
 import numpy as np
 
 from mrmc.machine import require_memory
-from mrmc.measures.dense_component import DenseComponent
+from mrmc.measures.dense_component import UNLISTED, DenseComponent
 from mrmc.measures.identity import Identity
 from mrmc.measures.measure import Measure, Ratio
-from mrmc.measures.search import ClosePairs, Index
+from mrmc.measures.search import EDITS, TOTAL, ClosePairs, Index
+from mrmc.measures.pairs import measure_pairs
 from mrmc.methods.connected_components import components
 from mrmc.native.jit import inner, kernel
 from mrmc.native.words import signed, unsigned
 from mrmc.parameters import THRESHOLD_STEPS
 from mrmc.progress import Progress
-from mrmc.threads import in_parallel, thread_count
+from mrmc.threads import in_parallel, over_slices, thread_count
 
 QUERIES_PER_SLICE = 128
 PARTS_AT_ONCE, ROWS_TOGETHER = 64, 256
 SAMPLE = 1000
 DENSE_COMPONENT = 100  # the fewest sequences in a component that is worth aligning all against all
+DENSE_SHARE = 1 / 6  # and the share of its pairs that are then close
 BYTES_PER_PAIR = 32
 ADVICE = "Use the method greedy, or single linkage without a tree: they keep no pairs. Or raise the threshold."
 
@@ -32,6 +34,9 @@ class Graph(NamedTuple):
     offsets: np.ndarray
     neighbours: np.ndarray
     distances: np.ndarray
+
+
+Part = tuple[np.ndarray, Graph]  # some sequences, and a row for each
 
 
 def scale_of(measure: Measure) -> int:
@@ -48,48 +53,51 @@ def scaled(edits: int, total: int, scale: int, bound: Ratio) -> int:
     return distance
 
 
-def within_graph(measure: Measure, bound: Ratio, keep_far: bool = False) -> Graph:
-    """With `keep_far`, pairs outside the bound are listed too where their distance came for free."""
+def within_graph(measure: Measure, bound: Ratio, keep_far: bool = False, groups: np.ndarray | None = None) -> Graph:
+    """With `keep_far`, far pairs are listed too where their distance came for free. `groups` are for `components`."""
     expected = estimate_pairs(measure, np.arange(measure.size), bound, SAMPLE) if measure.size > 2 * SAMPLE else 0
     _require_room(expected)
-    parts, pairs, checked = [], 0, 0
-    progress, scale = Progress("pairs of sequences", measure.size), scale_of(measure)
-    for sources, close in _all_pairs(measure, bound, keep_far, is_dense=expected > DENSE_COMPONENT * measure.size):
-        parts.append((sources, Graph(np.cumsum([0, *close.counts]), close.targets, _scale_all(close, scale, bound))))
+    dense: list[DenseComponent] = []
+    if isinstance(measure, Identity) and expected > DENSE_COMPONENT * measure.size:
+        dense = [DenseComponent.of(measure, each, bound, keep_far) for each in _dense_members(measure, bound, groups)]
+    degrees, is_left = np.zeros(measure.size, np.int64), np.ones(measure.size, bool)
+    for component in dense:
+        degrees[component.members], is_left[component.members] = component.degrees(), False
+    graph = _symmetric(_earlier_neighbours(measure, np.flatnonzero(is_left), bound, degrees.sum() // 2), degrees)
+    while dense:
+        _write_dense(measure, dense.pop(), bound, graph)
+    return graph
+
+
+def _dense_members(measure: Identity, bound: Ratio, groups: np.ndarray | None) -> Iterator[np.ndarray]:
+    """Of each connected component in which, by a sample, many pairs are close."""
+    component, rng = components(measure, bound, groups), np.random.default_rng(0)
+    for root in np.flatnonzero(np.bincount(component) >= DENSE_COMPONENT):
+        members = np.flatnonzero(component == root)
+        if DenseComponent.suits(measure, members, bound):
+            hits = measure_pairs(measure, *rng.choice(members, (2, DENSE_COMPONENT)))
+            if np.mean(hits[:, EDITS] * signed(bound[1]) <= hits[:, TOTAL] * signed(bound[0])) > DENSE_SHARE:
+                yield members
+
+
+def _earlier_neighbours(measure: Measure, members: np.ndarray, bound: Ratio, pairs: int) -> list[Part]:
+    """Among these sequences. `pairs` others need room too."""
+    index, everyone, parts, checked = Index(measure, bound), np.arange(measure.size), [], 0
+    progress = Progress("pairs of sequences", len(members))
+    index.add(members)
+
+    def search(start: int) -> Part:
+        close = index.close_pairs(sources := members[start : start + QUERIES_PER_SLICE], everyone)
+        return sources, Graph(np.cumsum([0, *close.counts]), close.targets, _scale_all(close, scale_of(measure), bound))
+
+    _require_room(pairs)
+    for sources, part in in_parallel(search, range(0, len(members), QUERIES_PER_SLICE)):
+        parts.append((sources, part))
         progress.advance(len(sources))
-        pairs += len(close.targets)
+        pairs += len(part.neighbours)
         if pairs > 1.25 * checked:  # in case the sample misled
             _require_room(checked := pairs)
-    return _symmetric(parts, measure.size)
-
-
-def _all_pairs(
-    measure: Measure, bound: Ratio, keep_far: bool, is_dense: bool
-) -> Iterator[tuple[np.ndarray, ClosePairs]]:
-    """Sequences and their earlier neighbours, in rank order within each connected component."""
-    everyone, is_left = np.arange(measure.size), np.ones(measure.size, bool)
-    if is_dense and isinstance(measure, Identity):
-        component = components(measure, bound)
-        for root in np.flatnonzero(np.bincount(component) >= DENSE_COMPONENT):
-            members = np.flatnonzero(component == root)
-            if (
-                DenseComponent.suits(measure, members, bound)
-                and estimate_pairs(measure, members, bound, DENSE_COMPONENT) > len(members) ** 2 / 12
-            ):
-                yield from _by_slices(
-                    members,
-                    partial(DenseComponent.of(measure, members).close_pairs, measure, bound=bound, keep_far=keep_far),
-                )
-                is_left[members] = False
-    left, index = everyone[is_left], Index(measure, bound)
-    index.add(left)
-    yield from _by_slices(left, lambda part: index.close_pairs(left[part], everyone))
-
-
-def _by_slices(sources: np.ndarray, search: Callable[[slice], ClosePairs]) -> Iterator[tuple[np.ndarray, ClosePairs]]:
-    starts = range(0, len(sources), QUERIES_PER_SLICE)
-    slices = (slice(start, min(start + QUERIES_PER_SLICE, len(sources))) for start in starts)
-    return in_parallel(lambda part: (sources[part], search(part)), slices)
+    return parts
 
 
 def estimate_pairs(measure: Measure, members: np.ndarray, bound: Ratio, sample_size: int) -> float:
@@ -103,9 +111,12 @@ def _require_room(pairs: float) -> None:
     require_memory(pairs * BYTES_PER_PAIR, f"Holding about {pairs:,.0f} close pairs", ADVICE)
 
 
-def _symmetric(parts: list[tuple[np.ndarray, Graph]], size: int) -> Graph:
-    """From each sequence's earlier neighbours in any order; `parts` is emptied to make room."""
-    earlier, later = np.zeros(size, np.int64), np.zeros(size, np.int64)
+def _symmetric(parts: list[Part], reserved: np.ndarray) -> Graph:
+    """From each sequence's earlier neighbours in any order; `parts` is emptied to make room.
+
+    A sequence with no part in them gets a row of the `reserved` length, which is left to be filled.
+    """
+    size, earlier, later = len(reserved), reserved.copy(), np.zeros_like(reserved)
     for sources, part in parts:
         earlier[sources] = np.diff(part.offsets)
         np.add.at(later, part.neighbours, 1)
@@ -131,6 +142,23 @@ def _transpose_all(parts: list[tuple[Graph, np.ndarray, np.ndarray]], graph: Gra
             _transpose(part, sources, starts, is_ours, graph, ends)
 
     list(in_parallel(fill, range(threads)))
+
+
+def _write_dense(measure: Identity, component: DenseComponent, bound: Ratio, graph: Graph) -> None:
+    lengths, scale = measure.sequences.lengths[component.members], scale_of(measure)
+    over_slices(lambda part: _write_rows(component, part.start, part.stop, lengths, scale, bound, graph), len(lengths), QUERIES_PER_SLICE)
+
+
+@kernel
+def _write_rows(component: DenseComponent, start: int, stop: int, lengths: np.ndarray, scale: int, bound: Ratio, graph: Graph) -> None:
+    for one in range(start, stop):
+        row, source, other = component.edits[component.by_length[one]], component.members[one], unsigned(0)
+        edge, end = unsigned(graph.offsets[source]), unsigned(graph.offsets[source + 1])
+        while edge < end:  # an unlisted pair is written over, since a branch could not be predicted
+            edits = signed(row[unsigned(component.by_length[other])])
+            graph.neighbours[edge] = component.members[other]
+            graph.distances[edge] = scaled(edits, min(lengths[one], lengths[other]), scale, bound)
+            edge, other = edge + unsigned(edits != UNLISTED), other + unsigned(1)
 
 
 @kernel

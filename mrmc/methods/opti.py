@@ -14,34 +14,46 @@ from mrmc.progress import Progress
 
 def opti(measure: Measure, bound: Ratio) -> np.ndarray:
     """Each sequence's representative, once no single move from the greedy clusters raises the correlation."""
-    graph = within_graph(measure, bound)
     labels, sweeps = centroid_of(greedy(measure, bound)), Progress("sweeps")
-    while _sweep(graph, labels):
+    graph = within_graph(measure, bound, groups=labels)
+    true_positives, moves = _close_pairs_together(graph, labels), 1
+    while moves:
+        true_positives, moves = _sweep(graph, labels, true_positives)
         sweeps.advance()
     _, firsts, cluster = np.unique(labels, return_index=True, return_inverse=True)
     return firsts[cluster]
 
 
 @kernel
-def _sweep(graph: Graph, labels: np.ndarray) -> int:
-    """Make each sequence's best move, in rank order. Ties go to the cluster with its best-ranked neighbour."""
+def _close_pairs_together(graph: Graph, labels: np.ndarray) -> int:
+    twice = 0
+    for sequence, label in enumerate(labels):
+        for neighbour in graph.neighbours[graph.offsets[sequence] : graph.offsets[sequence + 1]]:
+            twice += labels[unsigned(neighbour)] == label
+    return twice // 2
+
+
+@kernel
+def _sweep(graph: Graph, labels: np.ndarray, true_positives: int) -> tuple[int, int]:
+    """Make each sequence's best move, in rank order. Ties go to the cluster with its best-ranked neighbour.
+
+    Returns the new number of true positives, and that of the moves.
+    """
     count = len(labels)
     sizes, reached = np.zeros(count + 1, np.int64), np.empty(count + 1, np.int64)
     close_in = np.zeros(count + 1, np.int64)  # the current sequence's neighbours in each cluster
     # Predicted positives are pairs in one cluster; actual positives are close pairs.
-    predicted = true_positives = moves = 0
+    predicted = moves = 0
     for sequence in range(count):
         predicted += sizes[labels[sequence]]
         sizes[labels[sequence]] += 1
-        for neighbour in graph.neighbours[graph.offsets[sequence] : graph.offsets[sequence + 1]]:
-            true_positives += neighbour < sequence and labels[unsigned(neighbour)] == labels[sequence]
     pairs, actual, vacant = count * (count - 1) // 2, len(graph.neighbours) // 2, 0
 
     for sequence in range(count):
         options = 0
         for neighbour in graph.neighbours[graph.offsets[sequence] : graph.offsets[sequence + 1]]:
             label = unsigned(labels[unsigned(neighbour)])
-            reached[options] = label
+            reached[unsigned(options)] = label
             options += close_in[label] == 0
             close_in[label] += 1
         home = best = labels[sequence]
@@ -61,7 +73,7 @@ def _sweep(graph: Graph, labels: np.ndarray) -> int:
         moves += best != home
         for label in reached[:options]:
             close_in[label] = 0
-    return moves
+    return true_positives, moves
 
 
 @inner

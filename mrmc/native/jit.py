@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numba.extending
 
 from mrmc.native.cache import KernelCache
+from mrmc.native.frames import with_room_for_calls
 from mrmc.native.linking import LinkOnlyCompiler, ignoring_constants
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,7 +20,8 @@ INNER_OPTIONS["pipeline_class"] = LinkOnlyCompiler
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL, and is compiled once per machine."""
     dispatcher = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    dispatcher._cache = KernelCache(function)
+    dispatcher._cache, compile_for = KernelCache(function), dispatcher.compile
+    dispatcher.compile = with_room_for_calls(lambda signature: compile_for(signature))
     return dispatcher
 
 
