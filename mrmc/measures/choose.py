@@ -11,9 +11,7 @@ from mrmc.measures.sketch import sketch_measure
 from mrmc.texts import Texts
 
 
-def measure_for(
-    sequences: Texts, settings: MeasureSettings, threshold: Fraction, both_strands: bool
-) -> Measure:
+def measure_for(sequences: Texts, settings: MeasureSettings, threshold: Fraction, both_strands: bool) -> Measure:
     """The sequences are distinct and in rank order."""
     match settings:
         case Aligning():

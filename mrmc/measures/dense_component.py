@@ -17,7 +17,7 @@ from mrmc.measures.search import MINUS_STRAND
 from mrmc.native import simd
 from mrmc.native.jit import inner, kernel
 from mrmc.native.words import signed, unsigned
-from mrmc.reads.bases import AMBIGUOUS, BASE_CODE, reverse_complemented
+from mrmc.reads.bases import AMBIGUOUS, BASE_CODE, composition, reverse_complemented
 from mrmc.reads.rank import rank_order
 from mrmc.texts import Texts, shared_prefix
 from mrmc.threads import over_slices
@@ -36,6 +36,7 @@ State = tuple[simd.Vector, simd.Vector, simd.Vector]
 
 class DenseComponent(NamedTuple):
     members: np.ndarray  # ascending
+    lengths: np.ndarray
     by_length: np.ndarray  # each one's row and column in `edits`
     edits: np.ndarray  # exact, or UNLISTED
 
@@ -52,7 +53,7 @@ class DenseComponent(NamedTuple):
         order = rank_order(sequences, np.ones_like(members))[::-1]
         sequences = sequences.take(order).compact()
         codes = sequences._replace(data=BASE_CODE[sequences.data])
-        banded, facts = _banded_edits(codes), _facts(measure, codes, bound)
+        banded, facts = _banded_edits(codes), _facts(measure, sequences, bound)
         edits, rows = np.empty_like(banded), members[order]
 
         def settle(part: slice) -> None:
@@ -62,11 +63,11 @@ class DenseComponent(NamedTuple):
 
         over_slices(settle, len(members), ROWS_PER_SLICE)
         np.fill_diagonal(edits, UNLISTED)
-        return cls(members, np.argsort(order), edits)
+        return cls(members, measure.sequences.lengths[members], np.argsort(order), edits)
 
     def degrees(self) -> np.ndarray:
         def count(part: slice) -> list[int]:
-            return [np.count_nonzero(row) for row in self.edits[part] != UNLISTED]
+            return [int(np.count_nonzero(row)) for row in self.edits[part] != UNLISTED]
 
         return np.concatenate(over_slices(count, len(self.members), ROWS_PER_SLICE))[self.by_length]
 
@@ -84,11 +85,11 @@ def _banded_edits(codes: Texts) -> np.ndarray:
     return edits
 
 
-def _facts(measure: Identity, codes: Texts, bound: Ratio) -> np.ndarray:
+def _facts(measure: Identity, sequences: Texts, bound: Ratio) -> np.ndarray:
     """A row for each of LENGTH, LIMIT and so on."""
-    composition = [np.add.reduceat(codes.data == base, codes.starts, dtype=int) for base in range(4)]
-    covering = -(-codes.lengths * measure.coverage[0] // measure.coverage[1])
-    return np.array([*composition, codes.lengths, codes.lengths * bound[0] // bound[1], covering], np.int32)
+    lengths = sequences.lengths
+    covering = -(-lengths * measure.coverage[0] // measure.coverage[1])
+    return np.array([*composition(sequences), lengths, lengths * bound[0] // bound[1], covering], np.int32)
 
 
 @kernel
@@ -165,8 +166,9 @@ def _step(state: State, eq: simd.Vector) -> State:
     """The band moves down a row with each column, so D0 is shifted in place of HP and HN."""
     (vp, vn, free_steps), one = state, simd.splat(eq, 1)
     d0 = simd.or_(simd.xor(simd.add(simd.and_(eq, vp), vp), vp), simd.or_(eq, vn))
-    hp, hn, shifted = simd.or_(vn, simd.nor(d0, vp)), simd.and_(vp, d0), simd.shift_right(d0, one)
-    return simd.or_(hn, simd.nor(shifted, hp)), simd.and_(hp, shifted), simd.add(free_steps, simd.and_(d0, one))
+    not_hp, hn, shifted = simd.and_not(simd.or_(d0, vp), vn), simd.and_(vp, d0), simd.shift_right(d0, one)
+    vp, vn = simd.or_(hn, simd.and_not(not_hp, shifted)), simd.and_not(shifted, not_hp)
+    return vp, vn, simd.add(free_steps, simd.and_(d0, one))
 
 
 @kernel

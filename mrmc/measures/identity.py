@@ -1,7 +1,7 @@
 """Percent identity: edits over the shorter length, with a pigeonhole filter that loses no pair.
 
 The index holds every k-mer of its sequences. A query is cut into seeds of that length; an edit changes
-at most one, so a close sequence holds all but a few. Each class of lengths has its own k.
+at most one, so a close sequence holds all but a few. Each class of sequences has its own k.
 """
 
 from fractions import Fraction
@@ -11,7 +11,15 @@ import numpy as np
 
 from mrmc.measures import lower_bound
 from mrmc.measures.edits import PADDING, Stretch, fewest_edits
-from mrmc.measures.length_classes import LONGEST, SEED_LENGTH, SHORTEST, length_classes
+from mrmc.measures.length_classes import (
+    LEAST_VARIETY,
+    LONGEST,
+    MOST_VARIETY,
+    SEED_LENGTH,
+    SHORTEST,
+    Classes,
+    length_classes,
+)
 from mrmc.measures.measure import ROUND_TOTAL, TOO_FAR, Ratio, allowed, bound_of
 from mrmc.measures.postings import (
     LEAST,
@@ -43,7 +51,7 @@ class Identity(NamedTuple):
     """`sequences` are in rank order. The `threshold` given to `of` only tunes the filter."""
 
     sequences: Texts
-    classes: np.ndarray
+    classes: Classes
     coverage: Ratio
     strands: int
     room: int  # for one padded sequence in the scratch space, which holds the query's two strands and a target
@@ -51,15 +59,13 @@ class Identity(NamedTuple):
     joins_closest: bool = True
 
     @classmethod
-    def of(
-        cls, sequences: Texts, threshold: Fraction, coverage: Fraction, both_strands: bool
-    ) -> "Identity":
+    def of(cls, sequences: Texts, threshold: Fraction, coverage: Fraction, both_strands: bool) -> "Identity":
         room = (int(sequences.lengths.max(initial=0)) + PADDING + 7) // 8 * 8
         classes = cls.classes_for(sequences, bound_of(threshold))
         return cls(sequences, classes, coverage.as_integer_ratio(), 1 + both_strands, room)
 
     @staticmethod
-    def classes_for(sequences: Texts, bound: Ratio) -> np.ndarray:
+    def classes_for(sequences: Texts, bound: Ratio) -> Classes:
         return length_classes(sequences, bound)
 
     @property
@@ -78,10 +84,8 @@ class Identity(NamedTuple):
     @inner
     def enter(self, index: Postings, scratch: Scratch, sequence: int, slot: int) -> None:
         start, length = self.sequences.starts[sequence], self.sequences.lengths[sequence]
-        group = 0
-        while self.classes[group, LONGEST] < length:
-            group += 1
-        k = self.classes[group, SEED_LENGTH]
+        group = signed(self.classes.of_sequence[sequence])
+        k = self.classes.table[group, SEED_LENGTH]
         tokens = 0
         for offset in range(length - k + 1):
             token = token_at(self.sequences.data, start + offset, k, group)
@@ -105,17 +109,20 @@ class Identity(NamedTuple):
 
     @inner
     def gather(self, index: Postings, scratch: Scratch, query: int, window: Ratio, bound: Ratio) -> int:
-        length, found = self.sequences.lengths[query], 0
-        for group in range(len(self.classes)):
-            shortest, longest, k = (
-                self.classes[group, SHORTEST],
-                self.classes[group, LONGEST],
-                self.classes[group, SEED_LENGTH],
-            )
+        length, variety, found = self.sequences.lengths[query], self.classes.variety[query], 0
+        for group in range(len(self.classes.table)):
+            own = self.classes.table[unsigned(group)]
+            shortest, longest, k = own[SHORTEST], own[LONGEST], own[SEED_LENGTH]
             shortest = max(shortest, -(-length * self.coverage[0] // self.coverage[1]))
             if shortest > longest or length * self.coverage[1] < shortest * self.coverage[0]:
                 continue
             edits = allowed(min(length, longest), bound)
+            if (
+                not own[LEAST_VARIETY] - max(0, longest - length) - edits
+                <= variety
+                <= own[MOST_VARIETY] + max(0, length - shortest) + edits
+            ):
+                continue
             margin, seeds, outside = _layout(length, shortest, k, edits)
             spare, cheap = edits + outside, max(CHEAP_LIST, 4 * edits)
             for strand in range(self.strands):
@@ -153,7 +160,7 @@ class Identity(NamedTuple):
             if not length:
                 return TOO_FAR, total
             longer = theirs = theirs[0], length
-        elif least:  # so the filter has seen edits, and this is likely a near miss
+        elif least or strand:  # likely no hit: the filter has seen edits, or this is the rarer strand
             least = max(least, _lower_bound(self, scratch, ours, target, strand, limit))
             if least > limit:
                 return TOO_FAR, total

@@ -11,7 +11,7 @@ import numpy as np
 from mrmc.measures import inter_sequence, kmer_table
 from mrmc.measures.identity import Identity, is_covered, seeds_outside
 from mrmc.measures.kmer_table import KmerTable, cell_of, row_at, seed_count_of
-from mrmc.measures.length_classes import SEED_LENGTH
+from mrmc.measures.length_classes import SEED_LENGTH, Classes
 from mrmc.measures.measure import Ratio, allowed
 from mrmc.measures.postings import LEAST, SLOT, STRAND, Postings, Scratch, nominate
 from mrmc.native import simd
@@ -27,7 +27,7 @@ SLOTS_AT_ONCE, SEEDS_BETWEEN_CHECKS = 64, 8
 
 
 class LowIdentity(Identity):
-    """It has one class of lengths."""
+    """All its sequences are of one class."""
 
     @staticmethod
     def suits(sequences: Texts, threshold: Fraction) -> bool:
@@ -35,15 +35,15 @@ class LowIdentity(Identity):
         return is_low and sequences.lengths.max() <= LONGEST
 
     @staticmethod
-    def classes_for(sequences: Texts, bound: Ratio) -> np.ndarray:
+    def classes_for(sequences: Texts, bound: Ratio) -> Classes:
         k = next((k for k in (5, 6, 7) if 4**k >= KMERS_PER_BASE * _typical_length(sequences)), 8)
-        return np.array([[0, LONGEST, k]])
+        return Classes(np.array([[0, LONGEST, 0, 0, k]]), np.zeros(0, np.int16), np.zeros(0, np.int32))
 
     def token_counts(self, members: np.ndarray) -> np.ndarray:
-        return self.sequences.lengths[members] // self.classes[0, SEED_LENGTH]
+        return self.sequences.lengths[members] // self.classes.table[0, SEED_LENGTH]
 
     def tile_bytes(self) -> int:
-        return kmer_table.slot_bytes(int(self.classes[0, SEED_LENGTH]))
+        return kmer_table.slot_bytes(int(self.classes.table[0, SEED_LENGTH]))
 
     def work_bytes(self) -> int:
         return super().work_bytes() + inter_sequence.work_bytes(self.room)
@@ -84,7 +84,7 @@ _batch_bytes = inner(inter_sequence.work_bytes)
 
 @inner
 def _table(measure: Identity, index: Postings) -> KmerTable:
-    return KmerTable(index.tiles.view(np.uint16), measure.classes[0, SEED_LENGTH])
+    return KmerTable(index.tiles.view(np.uint16), measure.classes.table[0, SEED_LENGTH])
 
 
 @outlined

@@ -29,9 +29,9 @@ def _mark(measure: Identity, scratch: Scratch, first: int, wanted: np.ndarray) -
     for query in range(first, len(measure.sequences.lengths)):
         focus(measure, scratch, query)
         length = measure.sequences.lengths[query]
-        for group in range(len(measure.classes)):
-            k = measure.classes[group, SEED_LENGTH]
-            for strand in range(measure.strands * (measure.classes[group, SHORTEST] > length)):
+        for group in range(len(measure.classes.table)):
+            k = measure.classes.table[group, SEED_LENGTH]
+            for strand in range(measure.strands * (measure.classes.table[group, SHORTEST] > length)):
                 for seed in range(length // k):
                     bit = wanted_bit(wanted, token_at(scratch.work, strand * measure.room + seed * k, k, group))
                     wanted[bit >> 3] |= 1 << (bit & 7)

@@ -138,9 +138,9 @@ def _add_to(
 ) -> int:
     if other == owner:
         return count
-    row = clusters.row[other]
-    if row == NOBODY:
-        clusters.row[other] = row = count
+    row = unsigned(clusters.row[unsigned(other)])
+    if signed(row) == NOBODY:
+        clusters.row[unsigned(other)], row = count, unsigned(count)
         count += 1
     else:
         before = out[row, HIGH], out[row, LOW]
@@ -155,12 +155,12 @@ def _finish(clusters: Agglomeration, out: np.ndarray, count: int, owner: int) ->
     """Finish a list. Under complete linkage, one far pair rules a neighbour out for good."""
     kept = 0
     for row in range(count):
-        clusters.row[out[row, NEIGHBOUR]] = NOBODY
-        if clusters.is_average or _all_known(clusters, out, row, owner):
+        clusters.row[unsigned(out[row, NEIGHBOUR])] = NOBODY
+        if not clusters.is_average and _all_known(clusters, out, row, owner):
             for column in range(4):
                 out[kept, column] = out[row, column]
             kept += 1
-    return kept
+    return count if clusters.is_average else kept
 
 
 @inner
@@ -205,7 +205,7 @@ def _nearest(
 def _beats(clusters: Agglomeration, candidate: tuple[int, Wide], best: tuple[int, Wide]) -> bool:
     if best[0] == NOBODY or wide.sign(candidate[1]) < 0:
         return wide.sign(candidate[1]) >= 0
-    ours, theirs = (clusters.reads[candidate[0]], clusters.reads[best[0]]) if clusters.is_average else (1, 1)
+    ours, theirs = (clusters.reads[unsigned(candidate[0])], clusters.reads[best[0]]) if clusters.is_average else (1, 1)
     left, right = wide.approximately(candidate[1]) * theirs, wide.approximately(best[1]) * ours
     if abs(left - right) > TOLERANCE * right:
         return left > right
@@ -261,7 +261,9 @@ def _key(a: int, b: int) -> int:
 
 @inner
 def _weighted(clusters: Agglomeration, amount: Wide, a: int, b: int) -> Wide:
-    return wide.multiply(amount, wide.multiply(wide.of(clusters.abundance[a]), wide.of(clusters.abundance[b])))
+    return wide.multiply(
+        amount, wide.multiply(wide.of(clusters.abundance[unsigned(a)]), wide.of(clusters.abundance[unsigned(b)]))
+    )
 
 
 @inner

@@ -1,17 +1,16 @@
 """Every pair within a bound, as a graph, for the methods that need them all."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from mrmc.machine import require_memory
+from mrmc.machine import available_memory, require_memory
 from mrmc.measures.dense_component import UNLISTED, DenseComponent
 from mrmc.measures.identity import Identity
 from mrmc.measures.measure import Measure, Ratio
-from mrmc.measures.search import EDITS, TOTAL, ClosePairs, Index
 from mrmc.measures.pairs import measure_pairs
+from mrmc.measures.search import EDITS, TOTAL, ClosePairs, Index
 from mrmc.methods.connected_components import components
 from mrmc.native.jit import inner, kernel
 from mrmc.native.words import signed, unsigned
@@ -23,7 +22,8 @@ QUERIES_PER_SLICE = 128
 PARTS_AT_ONCE, ROWS_TOGETHER = 64, 256
 SAMPLE = 1000
 DENSE_COMPONENT = 100  # the fewest sequences in a component that is worth aligning all against all
-DENSE_SHARE = 1 / 6  # and the share of its pairs that are then close
+DENSE_SHARE, PAIRS_SAMPLED = 1 / 6, 200  # and the share of its pairs that are then close
+FAR_PAIRS_WANTED = 1 / 10  # lowers the bar, as measuring far pairs one by one takes a hundred times as long
 BYTES_PER_PAIR = 32
 ADVICE = "Use the method greedy, or single linkage without a tree: they keep no pairs. Or raise the threshold."
 
@@ -58,25 +58,31 @@ def within_graph(measure: Measure, bound: Ratio, keep_far: bool = False, groups:
     expected = estimate_pairs(measure, np.arange(measure.size), bound, SAMPLE) if measure.size > 2 * SAMPLE else 0
     _require_room(expected)
     dense: list[DenseComponent] = []
-    if isinstance(measure, Identity) and expected > DENSE_COMPONENT * measure.size:
-        dense = [DenseComponent.of(measure, each, bound, keep_far) for each in _dense_members(measure, bound, groups)]
+    if isinstance(measure, Identity) and expected > DENSE_COMPONENT * measure.size * (
+        FAR_PAIRS_WANTED if keep_far else 1
+    ):
+        members = _dense_members(measure, bound, keep_far, components(measure, bound, groups))
+        dense = [DenseComponent.of(measure, each, bound, keep_far) for each in members]
     degrees, is_left = np.zeros(measure.size, np.int64), np.ones(measure.size, bool)
     for component in dense:
         degrees[component.members], is_left[component.members] = component.degrees(), False
     graph = _symmetric(_earlier_neighbours(measure, np.flatnonzero(is_left), bound, degrees.sum() // 2), degrees)
     while dense:
-        _write_dense(measure, dense.pop(), bound, graph)
+        _write_dense(dense.pop(), scale_of(measure), bound, graph)
     return graph
 
 
-def _dense_members(measure: Identity, bound: Ratio, groups: np.ndarray | None) -> Iterator[np.ndarray]:
+def _dense_members(measure: Identity, bound: Ratio, keep_far: bool, component: np.ndarray) -> Iterator[np.ndarray]:
     """Of each connected component in which, by a sample, many pairs are close."""
-    component, rng = components(measure, bound, groups), np.random.default_rng(0)
+    rng, spare_bytes = np.random.default_rng(0), available_memory() / 2
     for root in np.flatnonzero(np.bincount(component) >= DENSE_COMPONENT):
         members = np.flatnonzero(component == root)
         if DenseComponent.suits(measure, members, bound):
-            hits = measure_pairs(measure, *rng.choice(members, (2, DENSE_COMPONENT)))
-            if np.mean(hits[:, EDITS] * signed(bound[1]) <= hits[:, TOTAL] * signed(bound[0])) > DENSE_SHARE:
+            hits = measure_pairs(measure, *rng.choice(members, (2, PAIRS_SAMPLED))).astype(np.int64)
+            share = np.mean(hits[:, EDITS] * bound[1] <= hits[:, TOTAL] * bound[0])
+            needed = BYTES_PER_PAIR * len(members) ** 2 / 2
+            if share > DENSE_SHARE or (keep_far and share > DENSE_SHARE * FAR_PAIRS_WANTED and needed < spare_bytes):
+                spare_bytes -= needed
                 yield members
 
 
@@ -144,20 +150,22 @@ def _transpose_all(parts: list[tuple[Graph, np.ndarray, np.ndarray]], graph: Gra
     list(in_parallel(fill, range(threads)))
 
 
-def _write_dense(measure: Identity, component: DenseComponent, bound: Ratio, graph: Graph) -> None:
-    lengths, scale = measure.sequences.lengths[component.members], scale_of(measure)
-    over_slices(lambda part: _write_rows(component, part.start, part.stop, lengths, scale, bound, graph), len(lengths), QUERIES_PER_SLICE)
+def _write_dense(component: DenseComponent, scale: int, bound: Ratio, graph: Graph) -> None:
+    def write(part: slice) -> None:
+        _write_rows(component, part.start, part.stop, scale, bound, graph)
+
+    over_slices(write, len(component.members), QUERIES_PER_SLICE)
 
 
 @kernel
-def _write_rows(component: DenseComponent, start: int, stop: int, lengths: np.ndarray, scale: int, bound: Ratio, graph: Graph) -> None:
+def _write_rows(component: DenseComponent, start: int, stop: int, scale: int, bound: Ratio, graph: Graph) -> None:
     for one in range(start, stop):
         row, source, other = component.edits[component.by_length[one]], component.members[one], unsigned(0)
         edge, end = unsigned(graph.offsets[source]), unsigned(graph.offsets[source + 1])
         while edge < end:  # an unlisted pair is written over, since a branch could not be predicted
             edits = signed(row[unsigned(component.by_length[other])])
             graph.neighbours[edge] = component.members[other]
-            graph.distances[edge] = scaled(edits, min(lengths[one], lengths[other]), scale, bound)
+            graph.distances[edge] = scaled(edits, min(component.lengths[one], component.lengths[other]), scale, bound)
             edge, other = edge + unsigned(edits != UNLISTED), other + unsigned(1)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from mrmc.native import simd
 from mrmc.native.jit import inner, kernel
+from mrmc.native.words import count_bits
 from mrmc.texts import Texts
 
 A, C, G, T = b"ACGT"
@@ -49,6 +50,25 @@ def write_reverse_complement(source: np.ndarray, start: int, length: int, target
         done += simd.WIDTH
     for offset in range(done, length):
         target[at + offset] = COMPLEMENT[source[start + length - 1 - offset]]
+
+
+def composition(sequences: Texts) -> np.ndarray:
+    """A row for each of A, C, G and T, with its count in each sequence."""
+    counts = np.zeros((len(BASES), sequences.size), np.int32)
+    _count_bases(sequences, counts)
+    return counts
+
+
+@kernel
+def _count_bases(sequences: Texts, counts: np.ndarray) -> None:
+    for i, length in enumerate(sequences.lengths):
+        for offset in range(0, length, simd.WIDTH):
+            block, inside = (
+                simd.load(sequences.data, sequences.starts[i] + offset),
+                ~(-1 << min(simd.WIDTH, length - offset)),
+            )
+            for base in range(len(BASES)):
+                counts[base, i] += count_bits(simd.bits(_is(block, BASES[base])) & inside)
 
 
 def reverse_complemented(sequences: Texts, which: np.ndarray) -> Texts:

@@ -5,17 +5,22 @@ import numpy as np
 import oracles
 import pytest
 from results import representatives, similarities
+from scipy.sparse.csgraph import connected_components as connected
 from support import read_tsv, shared, write_fasta
 
 import mrmc
 from mrmc.cluster import features
 from mrmc.cluster.settings import ClusterSettings
 from mrmc.measures import length_classes
-from mrmc.measures.dense_component import DenseComponent
+from mrmc.measures.choose import measure_for
+from mrmc.measures.dense_component import UNLISTED, DenseComponent
 from mrmc.measures.identity import Identity
 from mrmc.measures.measure import bound_of
-from mrmc.measures.search import MANY_SLOTS, Index
+from mrmc.measures.search import MANY_SLOTS, NOBODY, TARGET, Index
+from mrmc.measures.settings import Aligning
+from mrmc.methods import connected_components
 from mrmc.methods.graph import within_graph
+from mrmc.methods.greedy import greedy
 from mrmc.reads.files import read_batches
 from mrmc.texts import Texts
 
@@ -31,7 +36,8 @@ def check_against_edlib(tmp_path, reads, threshold, strand="both", coverage="0.5
     assert representatives(result, reads) == oracles.greedy(table, threshold, closest=True)
     assert similarities(result, reads) == [float(table[i][r]) for i, r in enumerate(representatives(result, reads))]
 
-    graph = within_graph(Identity.of(Texts.of(sequences), threshold, coverage, both), bound_of(threshold))
+    measure = measure_for(Texts.of(sequences), Aligning(coverage), threshold, both)
+    graph = within_graph(measure, bound_of(threshold))
     found = [part.tolist() for part in np.split(graph.neighbours, graph.offsets[1:-1])]
     assert found == [[j for j, value in enumerate(row) if value >= threshold and j != i] for i, row in enumerate(table)]
 
@@ -86,6 +92,34 @@ def test_poly_g_tails_get_shorter_seeds_which_spare_comparisons_and_change_no_hi
     plain_labels, plain_compared = run()
     assert labels == plain_labels
     assert compared < plain_compared / 10
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_classes_by_variety_lose_no_pair(tmp_path, monkeypatch, seed):
+    """Edits and cut ends carry relatives across the borders of classes, on both strands."""
+    rng = random.Random(seed)
+    genomes = ["".join(rng.choices("ACGT", k=rng.randint(5, 130))).ljust(150, rng.choice("GGA")) for _ in range(30)]
+    reads = [oracles.mutated(rng, genome, 5, "ACGTN") for genome in 8 * genomes]
+    reads = [read[rng.choice([0, 0, 9, 30]) : len(read) - rng.choice([0, 0, 2, 40])] for read in reads]
+    monkeypatch.setattr(length_classes, "MANY_SEQUENCES", 100)
+    assert length_classes.length_classes(Texts.of(reads), (3, 100)).variety.any()
+    check_against_edlib(tmp_path, [rng.choice([read, oracles.reverse_complement(read)]) for read in reads], "0.97")
+
+
+@pytest.mark.parametrize("threshold", ["0.97", "0.92"])
+def test_components_of_large_clusters_that_touch_equal_scipy_s(monkeypatch, threshold):
+    rng, threshold = random.Random(2), Fraction(threshold)
+    edits, species = int(200 * (1 - threshold)), ["".join(rng.choices("ACGT", k=200))]
+    for _ in range(11):
+        species.append(oracles.mutated(rng, rng.choice(species), 2 * edits))
+    sequences = oracles.ranked(2 * species + [oracles.mutated(rng, each, edits // 2) for each in 25 * species], True)[0]
+    _, labels = connected(np.array(oracles.matrix(sequences, oracles.identity)) >= threshold)
+    monkeypatch.setattr(connected_components, "QUERIES_PER_BATCH", 16)
+    measure = measure_for(Texts.of(sequences), Aligning(Fraction(1, 2)), threshold, True)
+    found = connected_components.components(measure, bound_of(threshold))
+    assert found.tolist() == [labels.tolist().index(label) for label in labels]
+    clusters = np.count_nonzero(greedy(measure, bound_of(threshold))[:, TARGET] == NOBODY)
+    assert 1 < len(set(labels)) < clusters < len(sequences) / connected_components.SCOUTS
 
 
 @pytest.mark.parametrize(
@@ -169,14 +203,15 @@ def test_a_dense_component_aligned_all_against_all_equals_all_pairs(length, thre
     sequences, threshold = oracles.ranked(reads, both)[0], Fraction(threshold)
     table = oracles.matrix(sequences, lambda a, b: oracles.identity(a, b, both))
     measure = Identity.of(Texts.of(sequences), threshold, Fraction(1, 2), both)
-    component = DenseComponent.of(measure, np.arange(measure.size))
-    close = {(i, j) for i, row in enumerate(table) for j in range(i) if row[j] >= threshold}
+    close = {(i, j) for i, row in enumerate(table) for j in range(len(row)) if row[j] >= threshold and i != j}
     for keep_far in (False, True):
-        found = component.close_pairs(measure, slice(0, measure.size), bound_of(threshold), keep_far)
-        pairs = list(zip(np.repeat(component.members, found.counts).tolist(), found.targets.tolist(), strict=True))
-        assert set(pairs) > close if keep_far else set(pairs) == close
-        distances = map(Fraction, found.edits.tolist(), found.totals.tolist())
-        assert [1 - distance for distance in distances] == [table[i][j] for i, j in pairs]
+        component = DenseComponent.of(measure, np.arange(measure.size), bound_of(threshold), keep_far)
+        edits = component.edits[np.ix_(component.by_length, component.by_length)]
+        pairs = set(map(tuple, np.argwhere(edits != UNLISTED).tolist()))
+        assert pairs > close if keep_far else pairs == close
+        assert component.degrees().tolist() == (edits != UNLISTED).sum(axis=1).tolist()
+        for i, j in pairs:
+            assert 1 - Fraction(int(edits[i, j]), min(len(sequences[i]), len(sequences[j]))) == table[i][j]
 
 
 @pytest.mark.parametrize("method", [{"method": "opti"}, {"link": "average"}, {"link": "complete"}])
