@@ -1,5 +1,6 @@
 """Every command that needs no Java, and its Python function, at a small, a usual and ten times the usual size."""
 
+import gzip
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -7,9 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from binning import genome_files
 from consensus import made_up
 from harness import MRMC, THREADS, Bench, into, main, row
+from nanopore import drawn, genes
 from read_sets import public
 from xopen import xopen
 
@@ -85,6 +88,34 @@ def raw_run(bench: Bench, count: int) -> Path:
     return draft.rename(folder)
 
 
+def pool(bench: Bench, count: int) -> tuple[Path, Path]:
+    """The same run as one pair of files, with a tag before each first mate, and the table of those."""
+    folder, table = bench.work / f"v4v5-pool-{count}", bench.work / f"v4v5-pool-{count}.tsv"
+    if not table.exists():
+        folder.mkdir(exist_ok=True)
+        tags = ["".join(tag) for tag in np.random.default_rng(SEED).choice(list("ACGT"), (count, 12))]
+        for side in 1, 2:
+            with xopen(folder / f"pool_R{side}.fastq.gz", "wb", compresslevel=1, threads=0) as file:
+                # A flow cell mixes the samples.
+                reads = (_tagged(raw_run(bench, count), n, side, tag * (side == 1)) for n, tag in enumerate(tags, 1))
+                file.writelines(map(b"".join, zip(*reads, strict=True)))
+        table.write_text("sample\tbarcode\n" + "".join(f"s{n}\t{tag}\n" for n, tag in enumerate(tags)))
+    return folder, table
+
+
+def _tagged(run: Path, sample: int, side: int, tag: str) -> list[bytes]:
+    lines = gzip.decompress((run / f"sample{sample}_R{side}.fastq.gz").read_bytes()).split()
+    records = zip(lines[0::4], lines[1::4], lines[3::4], strict=True)
+    form = b"%s.%d\n%s%s\n+\n%s%s\n"
+    return [form % (name, sample, tag.encode(), bases, b"F" * len(tag), scores) for name, bases, scores in records]
+
+
+def result_of(bench: Bench, count: int, reads: int = READS) -> str:
+    if not (bench.work / (name := f"otus-{count}-{reads}")).exists():
+        bench.time(MRMC, "cluster", *samples(bench, count, reads), *into(name))
+    return name
+
+
 def start(bench: Bench) -> None:
     row("`--help`", "", bench.typical(MRMC, "--help"), *[""] * 5)
 
@@ -99,7 +130,7 @@ def cluster(bench: Bench) -> None:
         return Job(["cluster", *files, "--formats", formats, *into(f"otus-{count * scale}-{reads}")], function)
 
     def adding(scale: int) -> Job:
-        earlier, new = f"otus-{SAMPLES * scale}-{READS}", bench.work / "later.fasta"
+        earlier, new = result_of(bench, SAMPLES * scale), bench.work / "later.fasta"
         new.write_bytes(samples(bench, 1, 4 * READS)[0].read_bytes())
         function = call("cluster_reads", new, add_to=earlier, threads=THREADS)
         return Job(["cluster", new, "--add-to", earlier, *into("added")], function)
@@ -109,6 +140,24 @@ def cluster(bench: Bench) -> None:
     measure(bench, "`cluster --formats all`", "the same", partial(job, SAMPLES, READS, "all"))
     measure(bench, "`cluster --add-to`", f"{4 * READS:,} reads, added to the same", adding)
     measure(bench, "`cluster`", "300 samples of 100 reads", partial(job, 30, 100, "none"))
+
+
+def methods(bench: Bench) -> None:
+    def job(reads: int, option: str, value: object, scale: int) -> Job:
+        files = samples(bench, SAMPLES * scale, reads)
+        function = call("cluster_reads", files, threads=THREADS, **{option: value})
+        return Job(["cluster", *files, f"--{option}", value, *into("method")], function)
+
+    for reads, option, value, shown in [
+        (READS, "identity", 0.9, None),
+        (READS, "cutoff", 0.5, None),
+        (READS, "reference", str(public(bench, "gold.fasta")), "rRNA16S.gold"),
+        (READS, "link", "single", None),
+        (300, "link", "average", None),
+        (300, "method", "opti", None),
+    ]:
+        usual = f"{10 * SAMPLES} samples of {reads:,} reads"
+        measure(bench, f"`cluster --{option} {shown or value}`", usual, partial(job, reads, option, value))
 
 
 def amplicon(bench: Bench) -> None:
@@ -123,14 +172,65 @@ def amplicon(bench: Bench) -> None:
     measure(bench, "`amplicon --denoise`", "the same", partial(job, ["--denoise"], {"denoise": True}))
 
 
+def pools(bench: Bench) -> None:
+    def job(scale: int) -> Job:
+        folder, table = pool(bench, SAMPLES * scale)
+        function = call("process_amplicons", folder, barcodes=str(table), threads=THREADS)
+        return Job(["amplicon", folder, "--barcodes", table, *into("amplicon")], function)
+
+    measure(bench, "`amplicon --barcodes`", "the same, in one pool", job)
+
+
+def nanopore(bench: Bench) -> None:
+    """Needs badread, as nanopore.py does."""
+    templates = genes(bench, "amplicon/reference/rRNA16S.gold.fasta.gz")[SEED::10][:60]
+
+    def job(scale: int) -> Job:
+        reads = drawn(bench, 400 * scale, templates)
+        return Job(["amplicon", reads, *into("amplicon")], call("process_amplicons", reads, threads=THREADS))
+
+    measure(bench, "`amplicon`, Nanopore", f"4,000 reads of {len(templates)} genes", job)
+
+
+def classify(bench: Bench) -> None:
+    def job(scale: int) -> Job:
+        (queries,), gold = samples(bench, 1, 500 * scale), str(public(bench, "gold.fasta"))
+        function = call("classify_sequences", queries, taxonomy=gold, threads=THREADS)
+        return Job(["classify", queries, "--taxonomy", gold, *into("classified")], function)
+
+    measure(bench, "`classify`", "5,000 reads, against rRNA16S.gold", job)
+
+
+def report(bench: Bench) -> None:
+    def job(scale: int) -> Job:
+        result, table = result_of(bench, 30 * scale, 100), bench.work / "metadata.tsv"
+        rows = (f"sample{n + 1}\tgroup{n % 3}\t{'blank' if n % 10 == 0 else 'soil'}\n" for n in range(30 * scale))
+        table.write_text("sample\tgroup\tkind\n" + "".join(rows))
+        keywords = {"metadata": str(table), "controls": "kind=blank"}
+        function = call("make_report", result, "function", force=True, threads=THREADS, **keywords)
+        return Job(["report", result, "--metadata", table, "--controls", "kind=blank", *into("reported")], function)
+
+    measure(bench, "`report --controls`", "300 samples of 100 reads", job)
+
+
 def binning(bench: Bench) -> None:
+    def shotgun(reads: int, *options: object) -> list[Path]:
+        made = "shotgun", *genome_files(bench, GENOMES), "--reads", reads, "--seed", SEED, *options
+        return sorted(bench.simulated(f"four-{reads}-{options[1]}", *made).glob("*.fasta"))
+
     def job(reads: int, options: tuple, scale: int) -> Job:
-        made = "shotgun", *genome_files(bench, GENOMES), "--reads", reads * scale, "--seed", SEED, *options
-        files = sorted(bench.simulated(f"four-{reads * scale}-{options[1]}", *made).glob("*.fasta"))
+        files = shotgun(reads * scale, *options)
         return Job(["bin", *files, *into("bins")], call("bin_reads", files, threads=THREADS))
 
+    def contigs(scale: int) -> Job:
+        stretches, pairs = shotgun(30 * scale, "--length", 2500, "--error", 0), shotgun(5000 * scale, *short)
+        function = call("bin_reads", stretches, reads=list(map(str, pairs)), threads=THREADS)
+        return Job(["bin", *stretches, "--reads", *pairs, *into("bins")], function)
+
+    short = "--length", 125, "--insert", 350
     measure(bench, "`bin`", "10,000 reads of 3,000 bases", partial(job, 1000, ("--length", 3000, "--spread", 0.4)))
-    measure(bench, "`bin`", "50,000 pairs of 125 bases", partial(job, 5000, ("--length", 125, "--insert", 350)))
+    measure(bench, "`bin`", "50,000 pairs of 125 bases", partial(job, 5000, short))
+    measure(bench, "`bin --reads`", "300 contigs, and those pairs", contigs)
 
 
 def consensus(bench: Bench) -> None:
@@ -138,15 +238,20 @@ def consensus(bench: Bench) -> None:
         table = made_up(bench, max(20, 8 * scale), 3000)
         return Job(["consensus", table, *into("consensus")], call("consensus_cluster", table, threads=THREADS))
 
+    def rna_seq(scale: int) -> Job:
+        count, rng, table = max(20, 8 * scale), np.random.default_rng(SEED), bench.work / "counts.tsv"
+        means = rng.lognormal(3, 2, (10_000, 1)) * rng.lognormal(0, 0.3, (10_000, 4))[:, np.arange(count) % 4]
+        counts = rng.negative_binomial(8, 8 / (8 + means * rng.uniform(0.5, 2, count)))
+        pd.DataFrame(counts).add_prefix("s").add_prefix("gene", axis=0).to_csv(table, sep="\t", index_label="gene")
+        return Job(["consensus", table, *into("consensus")], call("consensus_cluster", table, threads=THREADS))
+
     measure(bench, "`consensus`", "80 samples by 3,000 features", job)
+    measure(bench, "`consensus`, RNA-seq", "80 samples by 10,000 genes", rna_seq)
 
 
 def evaluate(bench: Bench) -> None:
     def job(scale: int) -> Job:
-        files, result = samples(bench, SAMPLES * scale), f"otus-{SAMPLES * scale}-{READS}"
-        if not (bench.work / result).exists():
-            bench.time(MRMC, "cluster", *files, *into(result))
-        truth = files[0].with_name("truth.tsv")
+        result, truth = result_of(bench, SAMPLES * scale), samples(bench, SAMPLES * scale)[0].with_name("truth.tsv")
         return Job(["evaluate", result, "--truth", truth], call("evaluate", result, truth))
 
     measure(bench, "`evaluate`", f"{10 * SAMPLES * READS:,} reads, with their truth", job)
@@ -170,4 +275,5 @@ def simulate(bench: Bench) -> None:
 
 if __name__ == "__main__":
     columns = ("command", "the usual size", "small", "usual", "ten times", "CPU time grows", "function", "its peak")
-    main(start, cluster, amplicon, binning, consensus, evaluate, simulate, columns=columns)
+    cases = cluster, methods, amplicon, pools, nanopore, classify, report, binning, consensus, evaluate, simulate
+    main(start, *cases, columns=columns)

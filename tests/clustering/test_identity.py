@@ -111,7 +111,7 @@ def test_components_of_large_clusters_that_touch_equal_scipy_s(monkeypatch, thre
     rng, threshold = random.Random(2), Fraction(threshold)
     edits, species = int(200 * (1 - threshold)), ["".join(rng.choices("ACGT", k=200))]
     for _ in range(11):
-        species.append(oracles.mutated(rng, rng.choice(species), 2 * edits))
+        species.append(oracles.mutated(rng, rng.choice(species), edits + 4))
     sequences = oracles.ranked(2 * species + [oracles.mutated(rng, each, edits // 2) for each in 25 * species], True)[0]
     _, labels = connected(np.array(oracles.matrix(sequences, oracles.identity)) >= threshold)
     monkeypatch.setattr(connected_components, "QUERIES_PER_BATCH", 16)
