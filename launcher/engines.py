@@ -24,6 +24,10 @@ def cluster_on(engine: str, reads: Sequence[str], output: str, **given: Any) -> 
         )
     else:
         supervise(output)
+        if not given["cutoff"]:
+            from mrmc.launcher.head_start import share_compiling
+
+            share_compiling(given["threads"])
         mrmc.cluster_reads(reads, output, **given)
 
 

@@ -49,8 +49,9 @@ def _cluster(folder: Path) -> None:
     for identity in 0.97, 0.9:
         mrmc.cluster_reads(reads, identity=identity, reference=folder / "genes.fasta")
     # Enough variants of one sequence to be aligned in bulk.
-    mrmc.simulate_amplicons(folder / "dense", species=1, reads=3000, length=100, error=0.03, indels=0)
-    mrmc.cluster_reads(folder / "dense/sample1.fasta", identity=0.94, link="complete")
+    mrmc.simulate_amplicons(folder / "dense", species=1, reads=3000, length=250, error=0.01, indels=0)
+    for identity in 0.97, 0.94:
+        mrmc.cluster_reads(folder / "dense/sample1.fasta", identity=identity, link="complete")
 
 
 def _pig(folder: Path) -> None:

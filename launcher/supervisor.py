@@ -21,7 +21,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def supervise(output: str | Path | None = None) -> None:
-    """Fork, and return only in the child. It may be killed outright, so it must start no process of its own."""
+    """Fork, and return only in the child. It may be killed outright, so a process that it starts must `die_with` it."""
     context = click.get_current_context()
     # Another program that calls our commands must not be forked.
     if not (context.obj or {}).get("owns_process"):
@@ -50,11 +50,16 @@ def supervise(output: str | Path | None = None) -> None:
     raise SetupError(f"The run died: {cause}. If its memory or time is limited, allow more; if not, this is a bug.")
 
 
-def _become_child(parent: int, stops: set[signal.Signals], mask: set[int | signal.Signals]) -> None:
+def die_with(parent: int) -> None:
+    """Have Linux kill this process when its parent ends."""
     if prctl := getattr(ctypes.CDLL(None), "prctl", None):
         prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
         os._exit(1)
+
+
+def _become_child(parent: int, stops: set[signal.Signals], mask: set[int | signal.Signals]) -> None:
+    die_with(parent)
     for number in (*stops, signal.SIGCHLD):
         signal.signal(number, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)

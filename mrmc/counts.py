@@ -37,6 +37,12 @@ class Counts(NamedTuple):
         places = np.searchsorted(cells, wanted)
         return np.append(self.values, 0)[places] * (np.append(cells, -1)[places] == wanted)
 
+    def row_totals(self) -> np.ndarray:
+        return sum_by(self.rows, self.values, self.shape[0])
+
+    def column_totals(self) -> np.ndarray:
+        return sum_by(self.columns, self.values, self.shape[1])
+
     def row_starts(self) -> np.ndarray:
         """Where each row's cells start, and where the last one's end."""
         return np.searchsorted(self.rows, np.arange(self.shape[0] + 1))

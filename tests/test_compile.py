@@ -1,7 +1,11 @@
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+
+from mrmc.launcher.head_start import FIRST_KERNEL
 
 # A kernel that other kernels call is loaded as a part of them.
 UNREACHED = """
@@ -24,3 +28,17 @@ print(len(kernels) > 20, *(f"{each.__module__}.{each.__name__}" for each in kern
 def test_compile_reaches_every_kernel():
     """If this names a new kernel, have a run in launcher/rehearsals.py call it."""
     assert subprocess.check_output([sys.executable, "-P", "-c", UNREACHED], text=True).split() == ["True"]
+
+
+@pytest.mark.slow
+def test_the_two_sides_of_a_first_run_leave_nothing_to_compile(tmp_path):
+    def stored_after(*arguments):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        subprocess.run([sys.executable, "-P", *arguments], env=environment, check=True)
+        return {path.name for path in tmp_path.glob("cache/*/*.nbc")}
+
+    ahead = stored_after("-c", "from mrmc.launcher import head_start; head_start._compile_side_by_side()")
+    reads = Path(__file__).parents[1] / "examples/sample1.fasta"
+    run = "-c", "from mrmc.launcher.cli import main; main()", "cluster", reads, "-o", tmp_path / "out"
+    assert stored_after(*run) == ahead
+    assert any(name.startswith(FIRST_KERNEL) for name in ahead)

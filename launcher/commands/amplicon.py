@@ -74,4 +74,8 @@ def command(**given: Any) -> None:
     if not (given["output"] or given["dry_run"]):
         raise click.UsageError("Missing option '-o' / '--output'.")
     supervise(given["output"])
+    if not given["dry_run"]:
+        from mrmc.launcher.head_start import share_compiling
+
+        share_compiling(given["threads"])
     mrmc.process_amplicons(**given)

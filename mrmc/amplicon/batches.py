@@ -14,7 +14,7 @@ from mrmc.cluster.features import Features
 from mrmc.cluster.known import Known
 from mrmc.cluster.result import Reason
 from mrmc.cluster.trimmed import Trimmed
-from mrmc.counts import Counts, sum_by
+from mrmc.counts import Counts
 from mrmc.reads.bases import COMPLEMENT, reverse_complemented
 from mrmc.reads.parser import MOST_READS_PER_BATCH, Batch
 from mrmc.reads.pool import Reads, Records
@@ -81,7 +81,7 @@ class EarlierBatch:
         shape = len(self.result.names), features.representatives.size
         moves = Counts.of(shape, before[both], now[both], self.records.size[both])
         old, new = self.result.sequences.tolist(), features.representatives.tolist()
-        bids, sizes = [], sum_by(moves.rows, moves.values, shape[0])
+        bids, sizes = [], moves.row_totals()
         for was, is_now, size in zip(*(column.tolist() for column in moves[1:]), strict=True):
             strands = new[is_now], new[is_now].translate(COMPLEMENT.tobytes())[::-1]
             is_same = any(own in old[was] for own in strands)

@@ -5,7 +5,6 @@ from fractions import Fraction
 
 import numpy as np
 
-from mrmc.amplicon.asvs.denoise import find_asvs
 from mrmc.amplicon.chimeras import find_chimeras
 from mrmc.amplicon.orient import on_other_strand
 from mrmc.amplicon.plan import Plan
@@ -62,12 +61,11 @@ def _find_otus(features: Features, pooled: Pooled, which: np.ndarray, least_read
 
 def _find_asvs(features: Features, pooled: Pooled, which: np.ndarray, least_reads: int) -> None:
     """Known sequences are found again like any other, so that their errors are known for what they are."""
+    from mrmc.amplicon.asvs.denoise import find_asvs
+
     if not which.any():
         return
-    asvs, first = (
-        find_asvs(pooled, np.flatnonzero(which), least_reads, features.settings),
-        features.representatives.size,
-    )
+    asvs, first = find_asvs(pooled, which, least_reads, features.settings), features.representatives.size
     exactly = replace(features.settings, thresholds=(Fraction(1),), measure=features.known.measure)
     asvs = asvs.take(closest(asvs, features.known.sequences, exactly)[:, TARGET] == NOBODY)
     features.representatives = Texts.concatenate([features.representatives, asvs.compact()])

@@ -39,6 +39,7 @@ class _Region:
     marker: str
     templates: dict[bytes, Reach] = field(default_factory=dict)
     members: dict[int, Reach | None] = field(default_factory=dict)  # by unit
+    kmers: set[bytes] = field(default_factory=set)  # of the templates; empty until they are wanted
 
     def reach_of(self, unit: Unit) -> Reach | None:
         """What most of its shared templates agree on."""
@@ -50,7 +51,7 @@ class _Region:
     def add(self, number: int, unit: Unit) -> None:
         reach = self.members[number] = self.reach_of(unit) if self.templates else (0, 0)
         if reach and len(self.templates) < MOST_TEMPLATES:
-            self.templates = dict.fromkeys(unit.templates, reach) | self.templates
+            self.templates, self.kmers = dict.fromkeys(unit.templates, reach) | self.templates, set()
 
     def takes(self, unit: Unit) -> bool:
         if unit.marker == self.marker:
@@ -58,8 +59,9 @@ class _Region:
         if unit.marker:
             reach = self.reach_of(unit)
             return bool(reach and max(map(abs, reach)) <= NEARLY_THE_SAME_END)
-        own = _kmers(unit.templates)
-        return len(own & _kmers(self.templates)) > len(own) / 10
+        if own := _kmers(unit.templates):
+            self.kmers = self.kmers or _kmers(self.templates)
+        return len(own & self.kmers) > len(own) / 10
 
 
 def common_regions(units: list[Unit]) -> list[Cut]:

@@ -1,6 +1,5 @@
 """OTUs that exist before a run: those of an earlier result, or given sequences."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -135,7 +134,7 @@ def run_record_of(folder: AnyPath) -> dict[str, Any]:
 def read_fasta(path: AnyPath) -> tuple[list[str], Texts]:
     names, lengths, bases = [], [], bytearray()  # which grows in place: a reference may fill much of the memory
     for batch in read_batches(path):
-        names += [re.sub(r";size=\d+", "", name).rstrip(";") for name in batch.ids.decoded()]
+        names += batch.names()
         lengths.append(batch.sequences.lengths.copy())
         bases += batch.sequences.compact().data[:-SLACK].data
     bases += bytes(SLACK)

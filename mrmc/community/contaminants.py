@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrmc.counts import Counts, sum_by
+from mrmc.counts import Counts
 
 THRESHOLD = 0.1
 # With a smaller expected count in any cell, the chi-squared test gives way to Fisher's.
@@ -40,7 +40,7 @@ class Screening(NamedTuple):
 
 
 def screen(counts: Counts, is_control: np.ndarray) -> Screening:
-    has_reads = sum_by(counts.columns, counts.values, counts.shape[1]) > 0
+    has_reads = counts.column_totals() > 0
     controls, samples = int((has_reads & is_control).sum()), int((has_reads & ~is_control).sum())
     in_controls, in_samples = (
         np.bincount(counts.rows[kind[counts.columns]], minlength=counts.shape[0]).tolist()

@@ -26,6 +26,8 @@ def _digest(*sources: Path) -> str:
 
 # A kernel freezes the constants and functions of any module, so a change anywhere makes every entry stale.
 PACKAGE = _digest(*sorted(Path(__file__).parents[1].rglob("*.py")))
+# By kernel, as module.function: what to do, once, if it is not stored. That may store it.
+before_compiling: dict[str, Callable[[], None]] = {}
 
 
 class KernelCache(caching.NullCache):
@@ -50,6 +52,9 @@ class KernelCache(caching.NullCache):
                     _link_runtime()
                     return compiler.CompileResult._rebuild(target_context, *pickle.loads(stored[4:]))
         _announce_compile()
+        if prepare := before_compiling.pop(self._name, None):
+            prepare()
+            return self.load_overload(sig, target_context)
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:

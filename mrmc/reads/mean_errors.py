@@ -6,6 +6,7 @@ A mean is kept as a Phred score in 256ths, which is fine enough that a later bat
 import numpy as np
 
 from mrmc.native.jit import inner, kernel
+from mrmc.native.words import unsigned
 from mrmc.reads.distinct import grown
 from mrmc.reads.qualities import PHRED_ZERO
 from mrmc.texts import Texts
@@ -49,7 +50,7 @@ class ErrorSums:
 
 @inner
 def error_of(score: int) -> float:
-    return COARSE[score >> 8] * FINE[score & 255]
+    return COARSE[unsigned(score >> 8)] * FINE[unsigned(score & 255)]
 
 
 @kernel
@@ -73,13 +74,13 @@ def _add(
             used[records] += length
         start, reads = table[number, START], table[number, READS]
         table[number, RECORDS], table[number, READS] = records + 1, reads + sizes[i]
+        if records == 0:
+            for at in range(length):
+                singles[unsigned(start + at)] = scores.data[unsigned(first + step * at)]
+            continue
         for at in range(length):
-            score = scores.data[first + step * at]
-            if records == 0:
-                singles[start + at] = score
-            else:
-                so_far = sums[start + at] if records > 1 else reads * error_of(singles[earlier + at])
-                sums[start + at] = so_far + sizes[i] * error_of(score)
+            so_far = sums[unsigned(start + at)] if records > 1 else reads * error_of(singles[unsigned(earlier + at)])
+            sums[unsigned(start + at)] = so_far + sizes[i] * error_of(scores.data[unsigned(first + step * at)])
 
 
 @kernel
@@ -93,10 +94,12 @@ def _divide(
 ) -> None:
     written = 0
     for i, length in enumerate(lengths):
-        for at in range(length):
-            source = table[i, START] + (length - 1 - at if is_backwards[i] else at)
-            if table[i, RECORDS] == 1:
-                means[written + at] = singles[source]
-            else:
-                means[written + at] = PHRED_ZERO * STEPS - np.log(sums[source] / table[i, READS]) / DECAY + 0.5
+        first, step = (table[i, START] + length - 1, -1) if is_backwards[i] else (table[i, START], 1)
+        own, reads = means[written : written + length], table[i, READS]
+        if table[i, RECORDS] == 1:
+            for at in range(length):
+                own[at] = singles[unsigned(first + step * at)]
+        else:
+            for at in range(length):
+                own[at] = PHRED_ZERO * STEPS - np.log(sums[unsigned(first + step * at)] / reads) / DECAY + 0.5
         written += length

@@ -32,6 +32,10 @@ class Batch(NamedTuple):
     sequences: Texts  # cleaned, end to end
     sizes: np.ndarray  # how many reads each record stands for
 
+    def names(self) -> list[str]:
+        """The ids without their `;size=`."""
+        return [re.sub(r";size=\d+", "", name).rstrip(";") for name in self.ids.decoded()]
+
 
 def parse(blocks: Iterable[bytes], source: str) -> Iterator[Batch]:
     """Parse a file that arrives in blocks cut anywhere. `source` names it in errors."""

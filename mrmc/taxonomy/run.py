@@ -1,6 +1,5 @@
 """Classifying the sequences of a FASTA file, or the representatives of a result."""
 
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -65,8 +64,8 @@ def _fasta_of(path: Path) -> Path:
 
 
 def _read_queries(path: Path) -> tuple[list[str], Texts]:
-    batches = [(batch.ids.decoded(), batch.sequences.compact()) for batch in read_batches(path)]
-    ids = [re.sub(r";size=\d+", "", name).rstrip(";") for names, _ in batches for name in names]
+    batches = [(batch.names(), batch.sequences.compact()) for batch in read_batches(path)]
+    ids = [name for names, _ in batches for name in names]
     name, count = Counter(ids).most_common(1)[0]
     if count > 1:
         raise DataError(f"{path} has the id {name!r} {count} times. Give each sequence its own.")

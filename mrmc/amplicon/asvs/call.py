@@ -20,7 +20,7 @@ from mrmc.amplicon.asvs.scatter import Scatter, log_chances, log_rising
 from mrmc.amplicon.chimeras import tiers
 from mrmc.amplicon.merge import BaseCalls, count_ambiguous
 from mrmc.cluster.settings import ClusterSettings
-from mrmc.counts import Counts, sum_by
+from mrmc.counts import Counts
 from mrmc.measures.measure import bound_of
 from mrmc.measures.search import Index
 from mrmc.threads import over_slices
@@ -39,8 +39,8 @@ STRAYING = 0.01
 
 def call_variants(sequences: BaseCalls, counts: Counts, model: ErrorModel, settings: ClusterSettings) -> np.ndarray:
     """The sequences are ranked and on one strand. `counts` has their reads in each sample."""
-    bases, abundance = sequences.bases, sum_by(counts.rows, counts.values, counts.shape[0])
-    depths = sum_by(counts.columns, counts.values, counts.shape[1]) / abundance.sum()
+    bases, abundance = sequences.bases, counts.row_totals()
+    depths = counts.column_totals() / abundance.sum()
     threshold = max(Fraction(4, 5), 1 - Fraction(MOST_EDITS, int(np.median(bases.lengths))))
     variants = Index(replace(settings, thresholds=(threshold,)).measure_on(bases), bound_of(threshold))
     everyone, unread = np.arange(bases.size), count_ambiguous(bases)

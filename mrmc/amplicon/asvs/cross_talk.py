@@ -9,7 +9,7 @@ lack the feature. The rate and those priors are fitted by EM, on the zeros and s
 import numpy as np
 
 from mrmc.amplicon.asvs.scatter import log_rising
-from mrmc.counts import Counts, sum_by
+from mrmc.counts import Counts
 
 MOST_CELLS, ROUNDS = 500_000, 20
 FIRST_RATE, HIGHEST_RATE = 0.001, 0.01
@@ -22,10 +22,7 @@ LEAST_CHANCE, PRIOR_VARIANCE = 0.5, 4
 
 def find_cross_talk(counts: Counts) -> Counts:
     """The cells of a table of features by samples that are better explained by cross-talk."""
-    totals, depths = (
-        sum_by(counts.rows, counts.values, counts.shape[0]),
-        sum_by(counts.columns, counts.values, counts.shape[1]),
-    )
+    totals, depths = counts.row_totals(), counts.column_totals()
     common, samples = np.argsort(-totals, kind="stable")[: MOST_CELLS // len(depths)], np.flatnonzero(depths)
     common, nothing = common[totals[common] >= len(samples)], counts.take(0, 0)._replace(shape=counts.shape)
     if len(samples) < 2:

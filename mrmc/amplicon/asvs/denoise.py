@@ -20,11 +20,12 @@ from mrmc.reads.rank import rank_order
 from mrmc.texts import Texts
 
 
-def find_asvs(pooled: Pooled, rows: np.ndarray, least_reads: int, settings: ClusterSettings) -> Texts:
-    """Among these distinct sequences: commonest first, but any with an N last."""
+def find_asvs(pooled: Pooled, which: np.ndarray, least_reads: int, settings: ClusterSettings) -> Texts:
+    """Among the distinct sequences that are marked: commonest first, but any with an N last."""
     assert pooled.scores is not None
-    distinct, abundance = pooled.distinct, pooled.distinct.abundance[rows]
-    reads = BaseCalls(distinct.as_commonly_read(np.arange(len(distinct.abundance))), pooled.scores.copy()).take(rows)
+    distinct, rows = pooled.distinct, np.flatnonzero(which)
+    reads = BaseCalls(distinct.as_commonly_read(rows), pooled.scores[np.repeat(which, distinct.sequences.lengths)])
+    abundance = distinct.abundance[rows]
     centroid = group_and_orient(reads, settings)
     model = learn_errors(reads, abundance)
     mend(reads, abundance, centroid, settings)
@@ -57,10 +58,10 @@ def _pool_again(reads: BaseCalls, abundance: np.ndarray, least_reads: int) -> tu
     """The mended sequences that have enough reads, in rank order; and which of them each sequence became, or -1."""
     dereplicator, sums = Dereplicator(False), ErrorSums()
     number, is_backwards = dereplicator.add(reads.bases)
-    sums.add(number, reads.bases._replace(data=reads.qualities), is_backwards, abundance)
     totals = sum_by(number, abundance, dereplicator.count)
     common = np.flatnonzero(totals >= least_reads)
     common = common[rank_order(dereplicator.sequences().take(common), totals[common])]
-    bases, rank = dereplicator.sequences().take(common).compact(), np.full(len(totals), -1)
+    bases, rank = dereplicator.sequences().take(common).compact(), np.full(len(totals), -1, np.int32)
     rank[common] = np.arange(len(common))
-    return BaseCalls(bases, sums.means(common, bases.lengths, is_backwards[: len(common)])), rank[number]
+    sums.add(rank[number], reads.bases._replace(data=reads.qualities), is_backwards, abundance)
+    return BaseCalls(bases, sums.means(rank[common], bases.lengths, is_backwards[: len(common)])), rank[number]

@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from mrmc.community.depth import even_depth, rarefied
 from mrmc.community.pca import pca
-from mrmc.counts import Counts, sum_by
+from mrmc.counts import Counts
 from mrmc.output.rows import Rows
 
 FEWEST_ORDINATED, FEATURES_IN_PCA = 3, 2000
@@ -24,7 +24,7 @@ class Cohort(NamedTuple):
 
     @classmethod
     def of(cls, by_sample: Counts, is_control: np.ndarray, depth: int | None) -> "Cohort":
-        totals = sum_by(by_sample.rows, by_sample.values, by_sample.shape[0])
+        totals = by_sample.row_totals()
         depth = depth or even_depth(totals[~is_control])
         used, shallow = (np.flatnonzero(~is_control & kind) for kind in (totals >= depth, totals < depth))
         even = rarefied(by_sample, used, depth) if len(used) else by_sample.take(0, 0)
