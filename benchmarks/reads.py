@@ -115,7 +115,7 @@ def usearch(bench: Bench) -> None:
     for (name, reads), level in product(inputs.items(), (0.97, 0.9, 0.8)):
         timing, shown = ours(bench, reads, "--identity", level)
         options = ["-id", level, "-threads", THREADS, "-centroids", "usearch.fasta", "-uc", "usearch.uc"]
-        peer = bench.time("usearch12", "-cluster_fast", reads, *options)
+        peer = bench.typical("usearch12", "-cluster_fast", reads, *options)
         clusters = (bench.work / "usearch.fasta").read_text().count(">")
         row(name, level, shown, f"{peer} ({clusters:,})", ratio(peer.seconds, timing))
 
