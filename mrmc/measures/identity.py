@@ -88,8 +88,8 @@ class Identity(NamedTuple):
         k = self.classes.table[group, SEED_LENGTH]
         tokens = 0
         for offset in range(length - k + 1):
-            token = token_at(self.sequences.data, start + offset, k, group)
-            scratch.buckets[unsigned(tokens)] = bucket_of(index, token)
+            token = token_at(self.sequences.data, start + offset, k)
+            scratch.buckets[unsigned(tokens)] = _bucket(index, token, group)
             tokens += is_wanted(index.wanted, token)
         post_all(index, scratch, tokens, slot)
 
@@ -131,12 +131,13 @@ class Identity(NamedTuple):
                 listed = probe(index, scratch, seeds, spare, window, cheap, seeds * len(index.arena), found)
                 for row in range(unsigned(found), unsigned(listed)):
                     slot, least = unsigned(scratch.candidates[row, SLOT]), signed(scratch.candidates[row, LEAST])
-                    other = self.sequences.lengths[unsigned(index.members[slot])]
+                    target = unsigned(index.members[slot])
+                    other = self.sequences.lengths[target]
                     if outside:
                         least -= seeds_outside(length, other, k, edits)
-                    if shortest <= other <= longest and least <= edits:
+                    if least <= edits and other >= shortest and self.classes.of_sequence[target] == group:
                         found = nominate(scratch, found, signed(slot), strand, max(0, least))
-                        _prefetch_sequence(self.sequences, signed(index.members[slot]))
+                        _prefetch_sequence(self.sequences, signed(target))
         return found
 
     @inner
@@ -187,7 +188,7 @@ def _too_few_indexed(
     lag = min(spare + 1, LOOKAHEAD)  # between prefetching a list's row and reading it
     for seed in range(seeds + lag):
         if seed < seeds:
-            bucket = bucket_of(index, token_at(scratch.work, start + seed * k, k, group))
+            bucket = _bucket(index, token_at(scratch.work, start + seed * k, k), group)
             scratch.buckets[unsigned(seed)] = bucket
             prefetch_list(index, bucket)
         if seed >= lag:
@@ -247,9 +248,15 @@ def seeds_outside(length: int, other: int, k: int, edits: int) -> int:
 
 
 @inner
-def token_at(bases: np.ndarray, position: int, k: int, group: int) -> int:
-    """A digest of the k bases at a position (k at most 16) and of the length class."""
+def _bucket(index: Postings, token: int, group: int) -> int:
+    """A k-mer's lists for all classes lie side by side, since a query looks them up one after another."""
+    return min(bucket_of(index, token) + unsigned(group), unsigned(len(index.lists) - 1))
+
+
+@inner
+def token_at(bases: np.ndarray, position: int, k: int) -> int:
+    """A digest of the k bases at a position (k at most 16)."""
     head = simd.load_word(bases, position) << unsigned(8 * max(0, 8 - k))
     tail = simd.load_word(bases, position + k - 8) if k > 8 else unsigned(0)
-    mixed = (head + unsigned(group)) * MIXER
+    mixed = head * MIXER
     return (mixed ^ mixed >> unsigned(29)) + tail

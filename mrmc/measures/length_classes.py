@@ -33,22 +33,24 @@ class Classes(NamedTuple):
 
 
 def length_classes(sequences: Texts, bound: Ratio) -> Classes:
-    lengths, variety = sequences.lengths, np.zeros(sequences.size, np.int32)
-    counts = np.bincount(lengths)
+    lengths = sequences.lengths
+    has_repeats = sequences.size >= MANY_SEQUENCES and _unrepeated(sequences)[1].mean() >= MANY_REPEATS
+    variety = lengths - composition(sequences).max(axis=0) if has_repeats else np.zeros(sequences.size, np.int64)
     # The filter is only as sharp as for a class's shortest, so the class of the bulk starts above the stragglers.
+    counts = np.bincount(lengths)
     bulk = np.searchsorted(counts.cumsum(), STRAGGLERS * sequences.size) * (1 - bound[0] / bound[1])
     steps = _steps(np.arange(len(counts)), bulk)
     keys = (steps - steps.min(initial=0))[lengths]
-    has_repeats = sequences.size >= MANY_SEQUENCES and _unrepeated(sequences)[1].mean() >= MANY_REPEATS
     if has_repeats:
-        variety[:] = lengths - composition(sequences).max(axis=0)
         lower = -_steps(variety, USUAL_VARIETY * lengths).clip(max=0)
         keys = keys * (lower.max() + 1) + lower
     of_sequence, table = (np.cumsum(np.bincount(keys) > 0) - 1).astype(np.int16)[keys], []
+    usual = _seed_length(int(lengths[lengths >= bulk].min(initial=len(counts))), bound)
     for number in range(of_sequence.max(initial=-1) + 1):
         members = np.flatnonzero(of_sequence == number)
         own = sequences.take(members)
         k = _seed_length(int(own.lengths.min()), bound)
+        k = usual if usual < k <= usual + 2 else k  # classes with one k share cache lines
         if has_repeats:
             k = min(k, _seed_length_for_repeats(own, bound))
         table.append((own.lengths.min(), own.lengths.max(), variety[members].min(), variety[members].max(), k))

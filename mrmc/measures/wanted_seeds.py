@@ -33,5 +33,5 @@ def _mark(measure: Identity, scratch: Scratch, first: int, wanted: np.ndarray) -
             k = measure.classes.table[group, SEED_LENGTH]
             for strand in range(measure.strands * (measure.classes.table[group, SHORTEST] > length)):
                 for seed in range(length // k):
-                    bit = wanted_bit(wanted, token_at(scratch.work, strand * measure.room + seed * k, k, group))
+                    bit = wanted_bit(wanted, token_at(scratch.work, strand * measure.room + seed * k, k))
                     wanted[bit >> 3] |= 1 << (bit & 7)

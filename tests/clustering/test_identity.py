@@ -106,6 +106,18 @@ def test_classes_by_variety_lose_no_pair(tmp_path, monkeypatch, seed):
     check_against_edlib(tmp_path, [rng.choice([read, oracles.reverse_complement(read)]) for read in reads], "0.97")
 
 
+def test_a_sequence_is_a_candidate_only_in_its_own_class(monkeypatch):
+    """Classes by variety have the same lengths, and the list of candidates has room for each strand only once."""
+    rng = random.Random(0)
+    reads = ["".join(rng.choices("ACT", k=rng.randint(1, 40))).ljust(150, "G") for _ in range(120)]
+    monkeypatch.setattr(length_classes, "MANY_SEQUENCES", 100)
+    index = Index(Identity.of(Texts.of(reads), Fraction("0.97"), Fraction(1, 2), False), (20, 100))
+    index.add(np.arange(len(reads)))
+    before = Index.compared
+    index.close_pairs(np.array([len(reads) - 1]), np.arange(len(reads)))
+    assert 0 < Index.compared - before < len(reads)
+
+
 @pytest.mark.parametrize("threshold", ["0.97", "0.92"])
 def test_components_of_large_clusters_that_touch_equal_scipy_s(monkeypatch, threshold):
     rng, threshold = random.Random(2), Fraction(threshold)
