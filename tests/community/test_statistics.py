@@ -7,11 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from browser import new_page
+from scipy.cluster.hierarchy import linkage
+from skbio import TreeNode
+from skbio.diversity import beta_diversity
 from studies import GENES, METADATA, make_study, run_r
 from support import ROOT, write_fasta
 from support import mrmc as command
 
 import mrmc
+from mrmc.community import diversity
 from mrmc.community.comparisons import compare_taxa
 from mrmc.community.contaminants import screen
 from mrmc.community.depth import even_depth
@@ -176,3 +180,22 @@ def test_a_sample_with_none_of_the_common_taxa_takes_no_part():
     assert rows == compare_taxa(Grouping.of("site", [*"aaabbbb"]), "OTUs", [*"vwxyz"], table[1:])
     assert {row["samples"] for row in rows} == {7}
     assert not compare_taxa(Grouping.of("site", [*"aaabbbbb"]), "OTUs", [*"vwxyz"], table)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_distances_equal_scikit_bio_s(seed):
+    rng, names = np.random.default_rng(seed), [f"OTU{i}" for i in range(30)]
+    table = rng.multinomial(50, rng.dirichlet(np.full(30, 0.2), 70))
+    table[1] = table[0]
+    phylogeny = {"tree": TreeNode.from_linkage_matrix(linkage(rng.random((30, 3)), "average"), names), "taxa": names}
+    found = diversity.between(table, phylogeny)
+    expected = {
+        "Bray-Curtis": beta_diversity("braycurtis", table),
+        "Jaccard": beta_diversity("jaccard", table),
+        "Unweighted UniFrac": beta_diversity("unweighted_unifrac", table, **phylogeny),
+        "Weighted UniFrac": beta_diversity("weighted_unifrac", table, normalized=True, **phylogeny),
+    }
+    assert list(found) == list(expected)
+    for name, matrix in found.items():
+        assert matrix.data == pytest.approx(expected[name].data, abs=1e-12)
+        assert matrix.data[0, 1] == 0

@@ -1,7 +1,6 @@
 """Diversity, ordinations and tests of a result, for the report and as tables. This module takes seconds to load."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from mrmc.cluster.result import Clustering
 from mrmc.community import comparisons, diversity
 from mrmc.community.groups import MOST_GROUPS, SMALLEST_GROUP, Grouping
 from mrmc.counts import Counts
-from mrmc.output.rows import write_columns, write_rows
+from mrmc.output.rows import write_columns, write_matrix, write_rows
 from mrmc.progress import log
 from mrmc.tables.rows import MISSING
 from mrmc.taxonomy.ranks import sum_by_rank
@@ -59,11 +58,9 @@ def analyse(
 
     samples = [result.records.sample_names[sample] for sample in cohort.used]
     (own := folder / STATISTICS).mkdir()
-    write_rows(own / "rarefied.tsv", ["#OTU ID", *samples], _labelled(names, table.T))
+    write_matrix(own / "rarefied.tsv", ["#OTU ID", *samples], names, table.T)
     for name, matrix in distances.items():
-        write_rows(
-            own / f"{re.sub('[ -]', '_', name).lower()}.tsv", ["sample", *samples], _labelled(samples, matrix.data)
-        )
+        write_matrix(own / f"{re.sub('[ -]', '_', name).lower()}.tsv", ["sample", *samples], samples, matrix.data)
     _write_findings(findings, samples, own)
     return findings
 
@@ -85,10 +82,6 @@ def _groupings(
         rest = ", ".join(grouping.column for grouping in testable[COLUMNS_TESTED:])
         return testable[:COLUMNS_TESTED], [*notes, f"Tested only if --compare names them: {rest}."]
     return testable, notes
-
-
-def _labelled(names: list[str], matrix: np.ndarray) -> Iterator[list[object]]:
-    return ([name, *row.tolist()] for name, row in zip(names, matrix, strict=True))
 
 
 def _write_findings(findings: Findings, samples: list[str], folder: Path) -> None:
