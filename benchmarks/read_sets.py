@@ -59,7 +59,7 @@ def upper_case(bench: Bench, name: str, count: int | None = None) -> Path:
 
 def with_poly_g(bench: Bench, reads: Path) -> Path:
     """As a two-colour sequencer writes reads whose signal has gone."""
-    path, lines, rng = bench.work / "poly-g.fasta", reads.read_text().splitlines(), random.Random(0)
+    path, lines, rng = reads.parent.with_suffix(".poly-g.fasta"), reads.read_text().splitlines(), random.Random(0)
     lines[1::2] = [read[: -rng.randint(20, 120)].ljust(len(read), "G") for read in lines[1::2]]
     path.write_text("\n".join(lines) + "\n")
     return path

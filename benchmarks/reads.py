@@ -121,15 +121,15 @@ def usearch(bench: Bench) -> None:
 
 
 def poly_g(bench: Bench) -> None:
-    header("50,000 shotgun reads of 150 bp", "mrmc (clusters)")
-    reads = shotgun(bench, 50_000, 150)
-    row("as they are", ours(bench, reads, "--identity", 0.97)[1])
-    row("the last 20 to 120 bases G", ours(bench, with_poly_g(bench, reads), "--identity", 0.97)[1])
+    header("shotgun reads of 150 bp", "as they are (clusters)", "the last 20 to 120 bases G")
+    for count in 50_000, 500_000:
+        reads = shotgun(bench, count, 150)
+        row(f"{count:,}", *(ours(bench, each, "--identity", 0.97)[1] for each in (reads, with_poly_g(bench, reads))))
 
 
 def noisy(bench: Bench) -> None:
     header("whole genes, 3 to 8% errors, at 0.9", "mrmc (clusters)", "VSEARCH", "ratio")
-    for count in (1000, 4000):
+    for count in (1000, 4000, 16_000):
         reads = noisy_genes(bench, count)
         timing, shown = ours(bench, reads, "--identity", 0.9)
         peer = vsearch(bench, reads, 0.9, 3 * timing.seconds)

@@ -117,6 +117,7 @@ def result_of(bench: Bench, count: int, reads: int = READS) -> str:
 
 
 def start(bench: Bench) -> None:
+    bench.time(MRMC, "compile")  # a small input may not reach every kernel
     row("`--help`", "", bench.typical(MRMC, "--help"), *[""] * 5)
 
 

@@ -117,11 +117,8 @@ class Identity(NamedTuple):
             if shortest > longest or length * self.coverage[1] < shortest * self.coverage[0]:
                 continue
             edits = allowed(min(length, longest), bound)
-            if (
-                not own[LEAST_VARIETY] - max(0, longest - length) - edits
-                <= variety
-                <= own[MOST_VARIETY] + max(0, length - shortest) + edits
-            ):
+            fewer, more = max(0, length - shortest) + edits, max(0, longest - length) + edits
+            if own[MOST_VARIETY] < variety - fewer or own[LEAST_VARIETY] > variety + more:
                 continue
             margin, seeds, outside = _layout(length, shortest, k, edits)
             spare, cheap = edits + outside, max(CHEAP_LIST, 4 * edits)

@@ -30,9 +30,9 @@ from mrmc.texts import Texts
 WORD = 32  # rows in an element, and columns between two choices of the band
 BATCH = 8 * simd.LONG_WIDTH // WORD
 # The work space is a table with a vector in each line. It starts with these lines.
-ROW, TARGET, LIMIT, BOUND = range(4)
-TOP_STEP, FIRST_VP, LOWEST_DIAGONAL, HIGHEST_DIAGONAL = range(4, 8)  # which ends are free; past these, indels are due
-SEEDS_DUE, CELL, BIT, SEED_ROWS, FIRST_WORD = range(8, 13)  # and where to look the seeds up in the table of k-mers
+ROW, OWN_SLOT, TARGET, LIMIT, BOUND, SEEDS_DUE = range(6)
+TOP_STEP, FIRST_VP, LOWEST_DIAGONAL, HIGHEST_DIAGONAL = range(6, 10)  # which ends are free; past these, indels are due
+SEED_ROWS, FIRST_WORD = 10, 11  # the rows in the table of k-mers of the seeds being passed
 # Then each word of rows has a line of Eq for each base and for an ambiguous one, and these.
 VP, VN, LINES_PER_WORD = range(AMBIGUOUS + 1, AMBIGUOUS + 4)
 OFFSET = 1 << 30  # added to diagonals, since vectors are unsigned
@@ -64,12 +64,12 @@ def raise_bounds(
         length = sequences.lengths[unsigned(members[slot])]
         limit, last = allowed(min(query[1], length), bound), length - query[1]  # both end on the diagonal `last`
         if candidates[row, LEAST] <= limit:
-            own[ROW * BATCH], own[TARGET * BATCH], own[LIMIT * BATCH] = row, members[slot], limit
+            own[ROW * BATCH], own[OWN_SLOT * BATCH] = row, slot
+            own[TARGET * BATCH], own[LIMIT * BATCH] = members[slot], limit
             own[SEEDS_DUE * BATCH] = own[BOUND * BATCH] = candidates[row, LEAST]
             own[TOP_STEP * BATCH], own[FIRST_VP * BATCH] = last > 0, -1 if last < 0 else 0
             own[LOWEST_DIAGONAL * BATCH] = OFFSET + last if last < 0 else 0
             own[HIGHEST_DIAGONAL * BATCH] = OFFSET + last if last > 0 else 2 * OFFSET
-            own[CELL * BATCH], own[BIT * BATCH] = cell_of(table, signed(slot)), 1 << signed(slot) % CELL_BITS
             below, above, count = max(below, limit - min(0, last)), max(above, limit + max(0, last)), count + 1
         row += 1
     if count:
@@ -98,6 +98,7 @@ def _align(
         passed = min(-(-(column + WORD) // table.k), length // table.k)
         _pass_seeds(table, bases, (start + seed * table.k, passed - seed), work, in_play)
         seed = passed
+        # Scan this column for the words that are still of use, and add words below while they are.
         word, needed, most = first, 0, (column + above) // WORD + 2
         value, lowest = edge, simd.splat(edge, OFFSET)
         while word < most and (word < max(stop, needed) or column == 0):
@@ -133,11 +134,11 @@ def _pass_seeds(table: KmerTable, bases: np.ndarray, seeds: Stretch, work: np.nd
     in_play &= ~simd.bits(simd.equal(due, simd.splat(due, 0)))
     while in_play:
         own, in_play, held = work[unsigned(lowest_bit(in_play)) :], in_play & in_play - 1, 0
+        slot = signed(own[OWN_SLOT * BATCH])
+        cell, bit = unsigned(cell_of(table, slot)), slot % CELL_BITS
         for seed in range(unsigned(seeds[1])):
-            held += table.cells[own[CELL * BATCH] + rows[seed]] & own[BIT * BATCH]
-        own[SEEDS_DUE * BATCH] = max(
-            0, signed(own[SEEDS_DUE * BATCH]) - seeds[1] + (signed(held) >> lowest_bit(own[BIT * BATCH]))
-        )
+            held += table.cells[cell + rows[seed]] & 1 << bit
+        own[SEEDS_DUE * BATCH] = max(0, signed(own[SEEDS_DUE * BATCH]) - seeds[1] + (held >> bit))
 
 
 @inner
@@ -173,19 +174,17 @@ def _next_column(work: np.ndarray, base: int, first: int, stop: int, top_step: s
 def _scan_word(
     work: np.ndarray, word: int, column: int, value: simd.Vector, rows: int
 ) -> tuple[simd.Vector, simd.Vector]:
-    """From the value above a word, its last value and its bound. Of so many rows, take the VN to come first."""
+    """From the value above a word, its last value and its bound, which is exact if it takes `rows` 1 at a time."""
     step, chosen, least = simd.splat(value, rows), simd.splat(value, (1 << rows) - 1), simd.splat(value, OFFSET)
     vp, vn, diagonal = _get(work, word, VP), _get(work, word, VN), simd.splat(value, OFFSET + WORD * word - column)
     low, high = _line(work, LOWEST_DIAGONAL), _line(work, HIGHEST_DIAGONAL)
     all_but_last, to_last = simd.splat(value, (1 << rows - 1) - 1), simd.splat(value, rows - 1)
     for _ in range(WORD // rows):
         indels_due = simd.add(simd.excess(diagonal, high), simd.excess(low, simd.add(diagonal, to_last)))
-        lowest = simd.excess(value, _count(vn, all_but_last))
+        lowest = simd.excess(value, _count(vn, all_but_last))  # as if the VN came first
         least = simd.minimum(least, simd.add(lowest, simd.maximum(indels_due, _line(work, SEEDS_DUE))))
-        value, diagonal = (
-            simd.subtract(simd.add(value, _count(vp, chosen)), _count(vn, chosen)),
-            simd.add(diagonal, step),
-        )
+        value = simd.subtract(simd.add(value, _count(vp, chosen)), _count(vn, chosen))
+        diagonal = simd.add(diagonal, step)
         vp, vn = simd.shift_right(vp, step), simd.shift_right(vn, step)
     return value, least
 

@@ -16,7 +16,7 @@ from mrmc.measures.measure import Ratio, allowed
 from mrmc.measures.postings import LEAST, SLOT, STRAND, Postings, Scratch, nominate
 from mrmc.native import simd
 from mrmc.native.jit import inner, outlined
-from mrmc.native.words import lowest_bit, signed, unsigned
+from mrmc.native.words import bit_length, lowest_bit, signed, unsigned
 from mrmc.texts import Texts
 
 # At a higher threshold, or with fewer edits or candidates, posting lists and single alignments are quicker.
@@ -27,7 +27,7 @@ SLOTS_AT_ONCE, SEEDS_BETWEEN_CHECKS = 64, 8
 
 
 class LowIdentity(Identity):
-    """All its sequences are of one class."""
+    """The same measure with another index and filter. All its sequences are of one class."""
 
     @staticmethod
     def suits(sequences: Texts, threshold: Fraction) -> bool:
@@ -121,7 +121,7 @@ def _scan(
 def _count_lacked(table: KmerTable, rows: np.ndarray, first: int, edits: int, passing: int, by_slot: np.ndarray) -> int:
     """Count for the slots from `first`, and clear the bits of `passing` of those that lack too many."""
     covered, cell = simd.load_long(table.cells, seed_count_of(table, first)), cell_of(table, first)
-    outside = simd.excess(simd.splat(covered, len(rows) + edits // table.k + 2), covered)  # or more
+    outside = simd.excess(simd.splat(covered, len(rows) + edits // table.k + 2), covered)  # `seeds_outside`, or more
     spare, lacked = simd.add(outside, simd.splat(covered, min(len(rows), edits))), simd.splat(covered, 0)
     for checked in range(0, len(rows), SEEDS_BETWEEN_CHECKS):
         for row in rows[checked : checked + SEEDS_BETWEEN_CHECKS]:
@@ -137,9 +137,7 @@ def _count_lacked(table: KmerTable, rows: np.ndarray, first: int, edits: int, pa
 def _sort_by_least(scratch: Scratch, rows: Ratio, most: int, found: int) -> int:
     """Append these rows of candidates, nearly in order of LEAST, by a counting sort."""
     candidates, starts = scratch.candidates, scratch.by_size
-    shift = 0
-    while most >> shift >= len(starts):
-        shift += 1
+    shift = bit_length(most // len(starts))
     for rank in range(len(starts)):
         starts[rank] = 0
     for row in range(unsigned(rows[0]), unsigned(rows[1])):

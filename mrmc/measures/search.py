@@ -221,7 +221,7 @@ def _take_best(
         likeliest = row if candidates[row, LEAST] < candidates[likeliest, LEAST] else likeliest
     for turn in range(found):
         row = likeliest if turn == 0 else turn - (turn <= likeliest)
-        if row >= filtered and (turn or likeliest == 0):
+        if row >= filtered and (turn or likeliest == 0):  # a prefilter takes its rows in order
             filtered = prefilter(measure, index, scratch, query, (row, found), _to_beat(measure, bound, hit, signed(0)))
         slot, strand = signed(candidates[row, SLOT]), signed(candidates[row, STRAND])
         lead = 1 if hit[TARGET] == NOBODY else 2 * (hit[TARGET] - slot) + hit[MINUS_STRAND] - strand
