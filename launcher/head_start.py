@@ -11,16 +11,16 @@ from fractions import Fraction
 import numpy as np
 
 from mrmc.launcher.supervisor import die_with
-from mrmc.machine import available_cores
 from mrmc.native.cache import before_compiling
 from mrmc.texts import Texts
+from mrmc.threads import thread_count
 
 FIRST_KERNEL = "scanner.scan"
 
 
 def share_compiling(threads: int | None) -> None:
     """Call this before a run that searches by identity. It does nothing once the kernels are stored."""
-    if (threads or available_cores()) > 1:
+    if (threads or thread_count()) > 1:
         before_compiling[FIRST_KERNEL] = _compile_side_by_side
 
 

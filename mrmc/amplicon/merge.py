@@ -180,9 +180,7 @@ def _merge(
             total = simd.subtract(simd.add(our, their), simd.splat(our, PHRED_ZERO - 5))
             simd.store(qualities, out + block, simd.minimum(total, simd.splat(our, FASTA_QUALITY)))
             fair = simd.splat(our, PHRED_ZERO + 15)
-            others = simd.bits(simd.equal(simd.maximum(simd.maximum(our, their), fair), fair)) & _first_lanes(
-                high - block
-            )
+            others = simd.bits(simd.at_most(simd.maximum(our, their), fair)) & _first_lanes(high - block)
             others |= _differing(first.data, start + block, minus, block - best, high - block)
             while others:
                 at = block + lowest_bit(others)

@@ -199,7 +199,7 @@ def _scan_tiles(sketch: np.ndarray, tiles: np.ndarray, scratch: Scratch, window:
             third = simd.subtract(third, simd.equal(ours, simd.load(tiles, start + 2 * simd.WIDTH)))
             fourth = simd.subtract(fourth, simd.equal(ours, simd.load(tiles, start + 3 * simd.WIDTH)))
         for quarter, agreements in enumerate((first, second, third, fourth)):
-            passing = simd.bits(simd.equal(simd.minimum(agreements, enough), enough))
+            passing = simd.bits(simd.at_most(enough, agreements))
             while passing:
                 slot = tile * TILE + quarter * simd.WIDTH + lowest_bit(passing)
                 if window[0] <= slot < window[1]:

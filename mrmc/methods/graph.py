@@ -55,12 +55,11 @@ def scaled(edits: int, total: int, scale: int, bound: Ratio) -> int:
 
 def within_graph(measure: Measure, bound: Ratio, keep_far: bool = False, groups: np.ndarray | None = None) -> Graph:
     """With `keep_far`, far pairs are listed too where their distance came for free. `groups` are for `components`."""
-    expected = estimate_pairs(measure, np.arange(measure.size), bound, SAMPLE) if measure.size > 2 * SAMPLE else 0
+    expected = estimate_pairs(measure, bound, SAMPLE) if measure.size > 2 * SAMPLE else 0
     _require_room(expected)
     dense: list[DenseComponent] = []
-    if isinstance(measure, Identity) and expected > DENSE_COMPONENT * measure.size * (
-        FAR_PAIRS_WANTED if keep_far else 1
-    ):
+    enough = DENSE_COMPONENT * measure.size * (FAR_PAIRS_WANTED if keep_far else 1)
+    if isinstance(measure, Identity) and expected > enough:
         members = _dense_members(measure, bound, keep_far, components(measure, bound, groups))
         dense = [DenseComponent.of(measure, each, bound, keep_far) for each in members]
     degrees, is_left = np.zeros(measure.size, np.int64), np.ones(measure.size, bool)
@@ -106,11 +105,11 @@ def _earlier_neighbours(measure: Measure, members: np.ndarray, bound: Ratio, pai
     return parts
 
 
-def estimate_pairs(measure: Measure, members: np.ndarray, bound: Ratio, sample_size: int) -> float:
-    sample = np.sort(np.random.default_rng(0).choice(members, sample_size, replace=False))
+def estimate_pairs(measure: Measure, bound: Ratio, sample_size: int) -> float:
+    sample = np.sort(np.random.default_rng(0).choice(measure.size, sample_size, replace=False))
     index = Index(measure, bound)
     index.add(sample)
-    return index.close_pairs(sample, np.arange(measure.size)).counts.sum() * (len(members) / sample_size) ** 2
+    return index.close_pairs(sample, np.arange(measure.size)).counts.sum() * (measure.size / sample_size) ** 2
 
 
 def _require_room(pairs: float) -> None:

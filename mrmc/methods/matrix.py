@@ -69,7 +69,7 @@ def suits_matrix(measure: SketchPositions, bound: Ratio, abundance: np.ndarray) 
     """Whether the matrix is quicker than the graph, and its sums fit in 64 bits."""
     if measure.size <= SAMPLE or int(abundance.sum()) ** 2 * measure.common_total >= 2**63:
         return False
-    return estimate_pairs(measure, np.arange(measure.size), bound, SAMPLE) * PAIRS_PER_CLOSE_PAIR > measure.size**2 / 2
+    return estimate_pairs(measure, bound, SAMPLE) * PAIRS_PER_CLOSE_PAIR > measure.size**2 / 2
 
 
 def agglomerate_matrix(measure: SketchPositions, bound: Ratio, abundance: np.ndarray, link: str) -> np.ndarray:

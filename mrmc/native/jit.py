@@ -1,15 +1,14 @@
 """The decorators that compile every kernel."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numba.extending
 
 from mrmc.native.cache import KernelCache
-from mrmc.native.frames import with_room_for_calls
+from mrmc.native.frames import Function, with_room_for_calls
 from mrmc.native.linking import LinkOnlyCompiler, ignoring_constants
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 # Numba's own stubs reject options that it takes, and count an intrinsic's typing context as an argument.
 njit: Any = numba.njit
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.extending.intrinsic
