@@ -7,7 +7,7 @@ import numpy as np
 from mrmc.native import simd
 from mrmc.native.jit import inner, kernel
 from mrmc.native.words import count_bits, lowest_bit
-from mrmc.reads.bases import is_base, reverse_complements, write_reverse_complement
+from mrmc.reads.bases import composition, reverse_complements, write_reverse_complement
 from mrmc.reads.qualities import FASTA_QUALITY, PHRED_ZERO
 from mrmc.texts import SLACK, Texts, append_text
 
@@ -99,9 +99,7 @@ def expected_errors(calls: BaseCalls) -> np.ndarray:
 
 
 def count_ambiguous(reads: Texts) -> np.ndarray:
-    counts = np.zeros(reads.size, np.int64)
-    _count_ambiguous(reads, counts)
-    return counts
+    return reads.lengths - composition(reads).sum(axis=0)
 
 
 @kernel
@@ -111,14 +109,6 @@ def _sum_errors(reads: Texts, qualities: np.ndarray, errors: np.ndarray) -> None
         for at in range(reads.starts[i], reads.starts[i] + reads.lengths[i]):
             total += ERROR[qualities[np.uint64(at)]]
         errors[i] = total
-
-
-@kernel
-def _count_ambiguous(reads: Texts, counts: np.ndarray) -> None:
-    for i in range(len(counts)):
-        for offset in range(0, reads.lengths[i], simd.WIDTH):
-            bases = simd.bits(is_base(simd.load(reads.data, reads.starts[i] + offset)))
-            counts[i] += count_bits(~bases & _first_lanes(reads.lengths[i] - offset))
 
 
 @kernel

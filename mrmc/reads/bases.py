@@ -63,10 +63,8 @@ def composition(sequences: Texts) -> np.ndarray:
 def _count_bases(sequences: Texts, counts: np.ndarray) -> None:
     for i, length in enumerate(sequences.lengths):
         for offset in range(0, length, simd.WIDTH):
-            block, inside = (
-                simd.load(sequences.data, sequences.starts[i] + offset),
-                ~(-1 << min(simd.WIDTH, length - offset)),
-            )
+            block = simd.load(sequences.data, sequences.starts[i] + offset)
+            inside = ~(-1 << min(simd.WIDTH, length - offset))
             for base in range(len(BASES)):
                 counts[base, i] += count_bits(simd.bits(_is(block, BASES[base])) & inside)
 
